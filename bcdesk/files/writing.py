@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -73,3 +73,25 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def write_all(files: Mapping[Path, bytes | None]) -> None:
+    """Writes the files in order, and deletes those given as None. If one fails, the earlier ones are put back."""
+    done: dict[Path, bytes | None] = {}
+    try:
+        for path, data in files.items():
+            earlier = retry_while_in_use(path.read_bytes) if path.is_file() else None
+            if data != earlier:
+                _write_or_delete(path, data)
+                done[path] = earlier
+    except BaseException:
+        for path, earlier in reversed(done.items()):
+            _write_or_delete(path, earlier)
+        raise
+
+
+def _write_or_delete(path: Path, data: bytes | None) -> None:
+    if data is None:
+        retry_while_in_use(path.unlink)
+    else:
+        write_bytes(path, data)

@@ -4,6 +4,7 @@ import re
 import tomllib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from bcdesk.model.remedies import Remedy, Wording, sentences
@@ -20,8 +21,18 @@ def _read_preset(name: str) -> dict[str, Any]:
     return tomllib.loads((files("bcdesk_resources") / "presets" / f"{name}.toml").read_text("utf-8"))
 
 
+@cache
+def shipped_profile_folders() -> dict[str, Path]:
+    """By the profile's name. A folder's name starts with a number, which gives their order."""
+    folders = sorted(Path(str(files("bcdesk_resources") / "profiles")).glob("*-*"))
+    return {folder.name.partition("-")[2]: folder for folder in folders}
+
+
+@cache
 def presets() -> dict[str, list[int]]:
-    return _read_preset("tables")
+    """The tables that each shipped profile lists."""
+    texts = {name: (folder / "profile.toml").read_text("utf-8") for name, folder in shipped_profile_folders().items()}
+    return {name: [entry["table"] for entry in tomllib.loads(text)["tables"]] for name, text in texts.items()}
 
 
 def closest_api(table: int) -> str:

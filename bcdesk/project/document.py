@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from bcdesk.model.errors import InputError
 from bcdesk.project.exports import ExportSettings
 from bcdesk.project.schedules import ScheduleSettings
-from bcdesk.project.section import first_invalid_value
+from bcdesk.project.section import Section, first_invalid_value
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
 _Entry = TypeVar("_Entry", ScheduleSettings, ExportSettings)
+_File = TypeVar("_File", bound=Section)
 _SECTIONS = ("source", "destination", "bundle", "monitor", "alerts", "purge", "after", "agent")
 _SINGLE_QUOTES = "Put text that holds a backslash in single quotes: 'Server=host\\instance'."
 # Valid TOML, but "data\replica.db" would name a file with a carriage return in it.
@@ -56,6 +57,11 @@ def _refuse_long_key(text: str, source: str) -> None:
 
 
 def parse(text: str, source: str) -> Settings:
+    return validate(load(text, source), source)
+
+
+def load(text: str, source: str) -> dict[str, Any]:
+    """Reads the TOML of a project or a profile, and checks the version of its format."""
     text = _replace_hard_spaces(text)
     _refuse_long_key(text, source)
     try:
@@ -77,12 +83,16 @@ def parse(text: str, source: str) -> Settings:
             f"{source} has format version {version}, and this bcdesk reads version {FORMAT_VERSION}.",
             "Upgrade bcdesk.",
         )
-    return validate(data, source)
+    return data
 
 
 def validate(data: Mapping[str, Any], source: str) -> Settings:
+    return validate_as(Settings, data, source)
+
+
+def validate_as(kind: type[_File], data: Mapping[str, Any], source: str) -> _File:
     try:
-        return Settings.model_validate(data)
+        return kind.model_validate(data)
     except ValidationError as error:
         raise _settings_error(error, f"{source}: {_describe_location(error.errors()[0]['loc'])}") from None
 
@@ -127,7 +137,7 @@ def _describe_location(location: tuple[int | str, ...]) -> str:
     return f"{keys[0]} in {heading}" if keys else heading
 
 
-def render(settings: Settings, earlier: str = "") -> str:
+def render(settings: Section, earlier: str = "") -> str:
     """Returns the file's text. Whatever in `earlier` still holds, comments included, stays as it was written."""
     # Only saving needs tomlkit, and a run should not wait for it to load.
     from bcdesk.project.editing import write_settings

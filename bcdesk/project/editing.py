@@ -1,7 +1,7 @@
 """Writing settings into the text of bcdesk.toml, so that each comment stays with what it is about."""
 
 import re
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Collection, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,16 +10,16 @@ from pydantic import BaseModel
 from tomlkit.items import AoT, Table
 
 from bcdesk.model.endpoints import Endpoint
-from bcdesk.project.settings import FORMAT_VERSION, Settings
+from bcdesk.project.settings import FORMAT_VERSION
 
 _LISTS = {"tables": ("ref", "output"), "exports": ("name", "to"), "schedules": ("name", "command")}
 """For each list: the key by which an entry is recognised, and a second that tells entries apart if that is equal."""
 
 
-def write_settings(text: str, settings: Settings) -> str:
+def write_settings(text: str, settings: BaseModel) -> str:
     document = tomlkit.parse(text if text.endswith("\n") or not text else f"{text}\n")
     document[_written_key(document, "version")] = FORMAT_VERSION
-    _update(document, settings)
+    _update(document, settings, skipped=_LISTS)
     for name, keys in _LISTS.items():
         _update_list(document, name, getattr(settings, name), *keys)
     return tomlkit.dumps(document)
@@ -104,11 +104,11 @@ def _written_key(section: Mapping[str, Any], *keys: str) -> str:
     return next((written for written in section if written.strip().lower() in keys), keys[0])
 
 
-def _update(section: MutableMapping[str, Any], model: BaseModel) -> None:
+def _update(section: MutableMapping[str, Any], model: BaseModel, skipped: Collection[str] = ()) -> None:
     tail = _take_tail(section)
     for name, field in type(model).model_fields.items():
         key, value = _written_key(section, field.alias or name, name), getattr(model, name)
-        if isinstance(model, Settings) and name in _LISTS:
+        if name in skipped:
             continue
         if name in ("url", "endpoint"):
             value = model.model_dump()[name]  # This puts back the company that the address named.

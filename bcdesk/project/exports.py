@@ -19,7 +19,7 @@ FileFormat = Literal["csv", "json", "xml", "xlsx"]
 FORMATS: tuple[str, ...] = get_args(FileFormat)
 COMPANY = "{company}"
 _OWN_FILES = re.compile(
-    r"bcdesk\.toml|bccl-import\.txt|bcdesk-(id|hosts)\.json|(logs|mapping|tasks)/.*|"
+    r"bcdesk\.toml|bccl-import\.txt|bcdesk-(id|hosts|profile)\.json|(logs|mapping|tasks)/.*|"
     r"(first)?runbccl\.cmd|(runbook|beforethevisit)\.html"
 )
 

@@ -17,6 +17,7 @@ from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import InputError, InvalidValue
 from bcdesk.model.names import is_among, join_first
 from bcdesk.model.remedies import Wording
+from bcdesk.profiles.link import Link
 from bcdesk.project import BundleSettings, ExportSettings, Project, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
@@ -62,6 +63,8 @@ class ProjectDraft:
     exports: tuple[ExportSettings, ...] = ()
     reports: ReportSettings = field(default_factory=ReportSettings)
     web_client: str = ""
+    profile: Link | None = field(default=None, repr=False)
+    """The link that a new project is created with."""
 
     @classmethod
     def of(cls, settings: Settings) -> "ProjectDraft":

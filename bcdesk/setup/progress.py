@@ -13,7 +13,9 @@ from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, read_versioned
 from bcdesk.files.writing import write_bytes
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import BcdeskError
-from bcdesk.project import BundleSettings, ScheduleSettings, Settings, TableSettings
+from bcdesk.profiles.link import Link, profile_in
+from bcdesk.profiles.scope import SECTIONS
+from bcdesk.project import BundleSettings, ExportSettings, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.setup.draft import ProjectDraft
 
@@ -37,7 +39,7 @@ _AS_TYPED = (
 
 
 class Answers(msgspec.Struct):
-    """What has been entered, or taken from a template, while the project has no file of its own."""
+    """What has been entered, or taken from a profile, while the project has no file of its own."""
 
     typed: dict[str, Any] = {}
     companies: tuple[str, ...] = ()
@@ -45,6 +47,8 @@ class Answers(msgspec.Struct):
     schedules: list[dict[str, Any]] = []
     bundle: dict[str, Any] = {}
     mappings: dict[str, str] = {}
+    exports: list[dict[str, Any]] = []
+    profile: Link | None = None
 
     @classmethod
     def of(cls, draft: ProjectDraft, folder: Path) -> "Answers":
@@ -61,10 +65,15 @@ class Answers(msgspec.Struct):
             [entry.model_dump(mode="json", exclude_defaults=True) for entry in draft.schedules],
             draft.bundle.model_dump(mode="json", exclude_defaults=True),
             {edit.path: edit.mapping.dumps() for edit in draft.mappings},
+            [entry.model_dump(mode="json", exclude_defaults=True) for entry in draft.exports] if draft.profile else [],
+            draft.profile,
         )
 
     def draft(self) -> ProjectDraft:
         return ProjectDraft(
+            profile=self.profile,
+            exports=tuple(map(ExportSettings.model_validate, self.exports)),
+            **_sections_of(self.profile),
             companies=self.companies,
             tables=tuple(map(TableSettings.model_validate, self.tables)),
             schedules=tuple(map(ScheduleSettings.model_validate, self.schedules)),
@@ -74,10 +83,16 @@ class Answers(msgspec.Struct):
         )
 
 
+def _sections_of(link: Link | None) -> dict[str, Any]:
+    settings = profile_in(link.taken).settings if link else None
+    return {name: getattr(settings, name) for name in SECTIONS if name != "bundle"} if settings else {}
+
+
 def is_all_answers(draft: ProjectDraft) -> bool:
     """Whether `Answers` holds all of the draft but its secrets."""
     kept = (*_AS_TYPED, "url", "connect", "companies", "tables", "schedules", "bundle", "mappings", "secret")
-    return draft == replace(ProjectDraft(), **{key: getattr(draft, key) for key in kept})
+    start = ProjectDraft(profile=draft.profile, exports=draft.exports if draft.profile else ())
+    return draft == replace(start, **_sections_of(draft.profile), **{key: getattr(draft, key) for key in kept})
 
 
 class SetupProgress(VersionedFile, kw_only=True):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from bcdesk.files.writing import write_all
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.mapping.file import default_fields
 from bcdesk.model.errors import BcdeskError, InputError
@@ -12,8 +13,9 @@ from bcdesk.model.names import avoid_device_name, same_name
 from bcdesk.model.remedies import Remedy
 from bcdesk.model.tables import Table
 from bcdesk.planning.connect import open_destination
-from bcdesk.project import Project, Settings, document
-from bcdesk.project.mappings import mapping_path, require_unchanged
+from bcdesk.profiles.link import LINK_FILE, Link
+from bcdesk.project import FILE_NAME, Project, Settings, document
+from bcdesk.project.mappings import MappingEdit, mapping_path, require_unchanged
 from bcdesk.project.timetable import require_after_schedules, with_nightly_verify
 from bcdesk.secrets.passwords import store_and_remove_password
 from bcdesk.secrets.project_secrets import secret_for, store_secret
@@ -21,13 +23,21 @@ from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.mistakes import NameOf, checked_settings, secret_mistakes
 
 
-def create_project(path: Path, values: dict[str, Any]) -> Project:
+def create_project(
+    path: Path, values: dict[str, Any], mappings: Sequence[MappingEdit] = (), link: Link | None = None
+) -> Project:
     """`values` has the form of bcdesk.toml."""
     folder = Project.folder_of(path)
     Project.require_free(folder)
     settings = document.validate({"name": folder.name} | values, "The new project")
     settings = with_nightly_verify(_with_addressed_companies(settings))
-    return Project.create(folder, store_and_remove_password(settings, folder))
+    for edit in mappings:
+        require_unchanged(folder, edit)
+    text = document.render(store_and_remove_password(settings, folder))
+    document.parse(text, FILE_NAME)
+    files = {mapping_path(folder, edit.path): edit.mapping.dumps().encode() for edit in mappings}
+    write_all(files | ({folder / LINK_FILE: link.dumps()} if link else {}) | {folder / FILE_NAME: text.encode()})
+    return Project.open(folder)
 
 
 def _with_addressed_companies(settings: Settings) -> Settings:
@@ -86,7 +96,7 @@ def save_draft(folder: Path, project: Project | None, draft: ProjectDraft, name_
     # The mappings are written before the settings that name them, so that no run finds one missing.
     for edit in draft.mappings:
         edit.mapping.write(mapping_path(folder, edit.path))
-    project = project.save(settings) if project else create_project(folder, settings.model_dump())
+    project = project.save(settings) if project else create_project(folder, settings.model_dump(), link=draft.profile)
 
     saved = SavedDraft(project, draft, stored=set())
     try:
