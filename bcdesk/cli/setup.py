@@ -45,6 +45,9 @@ def _given_or_asked(value: str | None, option: str, question: str) -> str:
 @click.option("--table", "tables", multiple=True, type=int, metavar="N", help="A table to copy. Repeatable.")
 @click.option("--endpoint", "endpoints", multiple=True, metavar="PATH", help="An API or published page. Repeatable.")
 @click.option("--name", help="The customer's name, if not the folder's.")
+@click.option(
+    "--profile", type=PATH, metavar="DIR", help="A profile's folder, or the name of a shipped one, to link to."
+)
 @project_options
 def init(
     directory: Path | None,
@@ -60,14 +63,17 @@ def init(
     tables: tuple[int, ...],
     endpoints: tuple[str, ...],
     name: str | None,
+    profile: Path | None,
     folder: Path,
     as_json: bool,
 ) -> None:
     """Create a project. On a terminal it asks for what is missing."""
     from bcdesk.project import FILE_NAME, Project
+    from bcdesk.setup.profiles import create_from_profile, draft_from_profile
     from bcdesk.setup.saving import create_project
 
     Project.require_free(Project.folder_of(directory or folder))
+    draft = draft_from_profile(profile) if profile else None
     url = _given_or_asked(url, "--url", "Business Central's address")
     entra_auth = "certificate" if certificate else "s2s"
     auth = auth or ("basic" if user else entra_auth)
@@ -79,12 +85,18 @@ def init(
     connection = {"url": url, "auth": auth, "tenant": tenant, "companies": companies, "allow_http": allow_http}
     entries: list[object] = [{"table": number} for number in dict.fromkeys(tables)]
     entries += [{"endpoint": endpoint} for endpoint in dict.fromkeys(endpoints)]
-    values = {"source": connection | account, "destination": {"connect": connect}, "tables": entries}
-    project = create_project(directory or folder, values | ({"name": name} if name else {}))
+    values: dict[str, object] = {"source": connection | account, "destination": {"connect": connect}, "tables": entries}
+    values |= {"name": name} if name else {}
+    lacking: list[str] = []
+    if draft:
+        project, lacking = create_from_profile(directory or folder, values, draft)
+    else:
+        project = create_project(directory or folder, values)
+    print_warnings(lacking)
     command = "signin" if project.settings.source.is_delegated else "secret"
     first = "" if project.settings.source.secret_use == "none" else f"`bcdesk {command}`, then "
     text = f"Created {project.folder / FILE_NAME}. Next, in that folder: {first}`bcdesk check`."
-    print_result(as_json, {"project": project.folder}, text)
+    print_result(as_json, {"project": project.folder} | ({"lacking": lacking} if draft else {}), text)
 
 
 @click.command()

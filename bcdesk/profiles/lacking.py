@@ -12,7 +12,7 @@ from bcdesk.profiles.tree import HEADER, Tree, mapping_of
 from bcdesk.profiles.wording import title_of
 
 Described = Mapping[int | str, Table | BcdeskError]
-_ABSENT = ("table.missing", "endpoint.unknown")
+_ABSENT = ("connector.no_table", "endpoint.unknown")
 
 
 @dataclass
@@ -49,8 +49,8 @@ def fit(offered: Tree, had: Tree, described: Described, absent_masks: list[tuple
                 stays, fitted.is_checked = True, False
             if not stays:
                 del fitted.tree[name][key]
-                names |= _names(name, entry)
-        names -= {called for entry in fitted.tree[name].values() for called in _names(name, entry)}
+                names.update(_names(name, entry))
+        names.difference_update(*(_names(name, entry) for entry in fitted.tree[name].values()))
     _fit_schedules(fitted, gone)
     return fitted
 

@@ -24,9 +24,9 @@ class Link(VersionedFile, kw_only=True):
     """The profile as it was at the last update."""
     taken: Files
     """The same without what BC lacks. The project's overrides are its differences from this."""
-    lacking: list[str] = []
+    lacking: list[str] = msgspec.field(default_factory=list)
     """A sentence for each thing that BC lacks."""
-    absent_masks: list[tuple[int | str, str]] = []
+    absent_masks: list[tuple[int | str, str]] = msgspec.field(default_factory=list)
     """The masked fields that BC lacks, by table. Their masks stay, so that the field is masked if BC ever gains it."""
     before_unchecked: Files | None = None
     """Set while BC has not been asked about what was taken. It holds what the project had before."""

@@ -56,6 +56,8 @@ def merged(project: Project, link: Link | None, offered: Profile, found: Describ
     absent_masks = link.absent_masks if link else []
     if found is not None:
         fitted = fit(wanted, trees.of(had), found, absent_masks)
+    elif link and link.before_unchecked is None and wanted == trees.of(profile_in(link.offered)):
+        fitted = Fitted(trees.of(base), link.lacking, absent_masks)
     else:
         fitted = Fitted(wanted, absent_masks=absent_masks, is_checked=False)
     new = merge(trees.of(base), old, fitted.tree, kept)

@@ -16,7 +16,7 @@ SHARED = {
         *("modified_at", "overlap", "scan_every", "compare_every"),
     ),
     "exports": (
-        *("name", "table", "endpoint", "mapping", "view", "to", "format"),
+        *("name", "table", "endpoint", "mapping", "view", "mask", "to", "format"),
         *("separator", "worksheet", "option_names", "raw_csv"),
     ),
     "schedules": (
@@ -38,7 +38,7 @@ CUSTOMERS_PARTS = {
 """The keys and sections that are left out whole, each with the reason."""
 CUSTOMERS_KEYS = {
     "bundle": dict.fromkeys(("account", "program", "folder"), _SERVER),
-    "monitor": {"ignore_companies": _COMPANIES},
+    "monitor": {"ignore_companies": _COMPANIES, "sandbox": "it names an environment of this customer's"},
     "alerts": {
         "mail_to": "it names this customer's recipients",
         **dict.fromkeys(

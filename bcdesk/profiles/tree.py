@@ -67,7 +67,7 @@ def _entry_tree(entry: Any, name: str, read: Callable[[str], MappingFile]) -> Tr
     tree = _shared(entry, name)
     if "endpoint" in tree:
         tree["endpoint"] = entry.ref
-    if name == "tables":
+    if name != "schedules":
         tree["mask"] = dict(entry.mask)
     if "mapping" in tree:
         mapping = read(entry.mapping)

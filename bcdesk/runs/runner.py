@@ -15,6 +15,7 @@ from bcdesk.model.errors import BcdeskError, Busy, Cancelled, ExitCode, InputErr
 from bcdesk.model.events import EventHandler, RunFinished
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination, open_source
+from bcdesk.planning.profiles import without_lacking
 from bcdesk.project import Project
 from bcdesk.project.timetable import is_table_named, secret_expiry_warning
 from bcdesk.reporting.dictionary.commenting import Commenter
@@ -129,6 +130,7 @@ def _run_tables(project: Project, request: RunRequest, control: RunControl) -> l
         control.warn(str(expiring))
     try:
         with open_source(project, control) as source, open_destination(project, control) as destination:
+            project = without_lacking(project, source, control.warn)
             scheduler = prepare(project, request, source, destination, control)
             with views_kept_in_step(project, destination, control):
                 scheduler.run_command(COMMANDS[request.command])

@@ -35,6 +35,8 @@ def _costs(difference: Difference, merged: Merged, found: Described) -> list[_Co
             return costs + [(_TASKS, False)] * (merged.after.settings.bundle.style == "classic")
         case ("schedules" | "bundle", *_):
             return [(_TASKS, False)]
+        case ("exports", _, "mask", _) if not new:
+            return [("The mask is taken off, so the next export writes the real values.", True)]
         case ("exports", _) if not new:
             return [("Its file stays, and is no longer written.", False)]
         case ("exports", *_):

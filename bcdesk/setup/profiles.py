@@ -1,14 +1,14 @@
 """Starting a project from a profile, and taking a profile's changes."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from bcdesk.mapping import sql_name
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
-from bcdesk.planning.companies import any_company
-from bcdesk.planning.connect import open_destination, open_source, with_few_retries
-from bcdesk.planning.recorded_companies import match_project_companies
+from bcdesk.planning.connect import open_source, with_few_retries
+from bcdesk.planning.profiles import describe_tables
 from bcdesk.profiles.building import profile_of
 from bcdesk.profiles.lacking import Described
 from bcdesk.profiles.link import Link
@@ -64,14 +64,19 @@ def draft_from_profile(place: Path | str) -> ProjectDraft:
     )
 
 
-def create_from_profile(folder: Path, values: dict[str, Any], place: Path | str) -> Project:
-    """`values` has the form of bcdesk.toml. Its tables are added to the profile's."""
-    draft = draft_from_profile(place)
+def create_from_profile(folder: Path, values: dict[str, Any], draft: ProjectDraft) -> tuple[Project, list[str]]:
+    """`values` has the form of bcdesk.toml, and its tables are added to the profile's. Also returns what BC lacks."""
     listed = {entry.ref for entry in draft.tables}
     own = [entry for entry in values["tables"] if (entry.get("table") or entry.get("endpoint")) not in listed]
     shared: dict[str, Any] = {name: dict(getattr(draft, name)) for name in SECTIONS}
     shared |= {name: [entry.model_dump() for entry in getattr(draft, name)] for name in LISTS}
-    return create_project(folder, shared | values | {"tables": shared["tables"] + own}, draft.mappings, draft.profile)
+    project = create_project(
+        folder, shared | values | {"tables": shared["tables"] + own}, draft.mappings, draft.profile
+    )
+    # A new project seldom has its secret yet. Its first run then asks BC instead.
+    with suppress(BcdeskError):
+        return check_profile(project)
+    return project, []
 
 
 def check_profile(project: Project, secret: str | None = None) -> tuple[Project, list[str]]:
@@ -116,12 +121,8 @@ def plan_update(project: Project, place: Path | str | None = None, secret: str |
 
 
 def _describe(project: Project, refs: list[int | str], secret: str | None) -> Described:
-    with (
-        open_source(with_few_retries(project), secret=secret) as source,
-        open_destination(project, create=False) as destination,
-    ):
-        companies = match_project_companies(project, source.companies(), destination)
-        return source.find(any_company(companies), refs)
+    with open_source(with_few_retries(project), secret=secret) as source:
+        return describe_tables(project, source, refs)
 
 
 def _with_report_tables(profile: Profile) -> Profile:

@@ -42,6 +42,7 @@ GUIDES = {
     "[The window](../guide/window.md)": "gui",
     "[The demo](demo.md)": "demo",
     "[A first visit](../guide/first-visit.md)": "init check checklist",
+    "[Profiles](../guide/profiles.md)": "profile",
     "[Secrets](../guide/secrets.md)": "secret",
     "[Uploading](files.md#uploading)": "trust",
     "[Signing in](../guide/sign-in.md)": "signin environments",
