@@ -106,8 +106,7 @@ class SqlTableRows:
         if versions := self.versions():
             versions.partial_since.pop(self.company.stored_name, None)
             if earlier and earlier.must_compare and not bookmark.must_compare:
-                # If another program deleted a row that BC has deleted too, no write has ended its version.
-                versions.record_deletions()
+                versions.record_repair()
 
     def bookmark(self) -> Bookmark | None:
         return self.session.read(self.stored_bookmark) if self.is_usable else None

@@ -30,7 +30,7 @@ from bcdesk.destinations.writing.merge import not_flagged
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.filling import date_columns, missing_columns
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, Column
-from bcdesk.model.tables import SYSTEM_FIELDS, SYSTEM_ID
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID
 from bcdesk.model.values import moment_text, now_text
 
 _STAMPS = frozenset(each.no for each in SYSTEM_FIELDS) - {SYSTEM_ID}
@@ -151,6 +151,20 @@ class Versions:
         session, live = self.session, self.target.live
         is_there = any_row(session.table(live), self._is_same_record(live), *not_flagged(session, live))
         self._end(self._among(self.schema, ids) if ids else self._history.of_company(self.company), ~is_there)
+
+    def record_repair(self) -> None:
+        """Call this once a copy that another program changed has BC's ids and row versions again.
+
+        A row that it deleted or put back needed no write if BC has done the same, so nothing has recorded that yet.
+        """
+        session, live = self.session, self.target.with_retired
+        self.record_deletions()
+        name = self.target.name_of(ROW_VERSION)
+        is_outdated = any_row(
+            session.table(live), self._is_same_record(live), self._column(name) != session.column(live, name)
+        )
+        present = [session.column(live, COMPANY_COLUMN) == self.company, *not_flagged(session, live)]
+        self._record_rows(sa.and_(self._history.of_company(self.company), is_outdated), present, None)
 
     def _record_all(self) -> None:
         session, live = self.session, self.target.with_retired
