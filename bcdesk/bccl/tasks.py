@@ -27,7 +27,7 @@ from bcdesk.model.tables import Company, Table
 from bcdesk.planning.browsing import find_table
 from bcdesk.planning.companies import company_names_to_copy, find_company
 from bcdesk.planning.connect import open_source
-from bcdesk.planning.tables import TablePlan
+from bcdesk.planning.tables import TablePlan, with_masks
 from bcdesk.project import FILE_NAME, Project, TableSettings
 from bcdesk.runs.single_table import announce, load_into, single_table_run
 from bcdesk.sinks import SINKS
@@ -134,7 +134,8 @@ def _plan(line: BcclLine, table: Table, unsaved: Project, project: Project | Non
     mapping = MappingFile.read(unsaved.existing_path(mapping_path)) if mapping_path else None
     # A changelog line's view filters the log. Without the entry's, the log would bring in rows from outside the copy.
     view = entry.view if line.task == "changelog" else line.view
-    return TablePlan(entry, output, table, mapping, resolve_view(view, table, datetime.now(UTC), unsaved.settings.zone))
+    plan = TablePlan(entry, output, table, mapping, resolve_view(view, table, datetime.now(UTC), unsaved.settings.zone))
+    return with_masks(project, plan) if project else plan
 
 
 def _write_mapping(table: Table, output: str, unsaved: Project, say: Print) -> None:

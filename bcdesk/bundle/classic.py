@@ -163,6 +163,7 @@ def _require_supported(settings: Settings) -> None:
     needs = [f'The schedule "{schedule.name}" verifies' for schedule in schedules if schedule.command == "verify"]
     needs += [f"{table.output or f'Table {table.table}'} has keep_deleted" for table in tables if table.keep_deleted]
     needs += [f"{table.output or f'Table {table.table}'} has history" for table in tables if table.history]
+    needs += [f"{table.output or f'Table {table.table}'} has a mask" for table in tables if table.mask]
     others = [schedule for schedule in schedules if not schedule.is_for_tables]
     needs += [f'The schedule "{schedule.name}" runs {schedule.command}' for schedule in others]
     needs += [f"{table.title} is an endpoint" for table in tables if table.endpoint]

@@ -87,7 +87,8 @@ def sql_type_of(field: Field, in_key: bool) -> SqlType:
     if field.type in _SQL_TYPES:
         return _SQL_TYPES[field.type]
     # Codes share the keys' collation, or a report could not join an entry's Account No. to the account's No.
-    exact = in_key or field.type == FieldType.CODE
+    # A hashed code is joined to hashed texts instead.
+    exact = in_key or (field.type == FieldType.CODE and field.mask != "hash")
     return _text_type(_TEXT_LENGTHS.get(field.type, field.length), exact)
 
 

@@ -68,6 +68,8 @@ class Field:
     """The table that its values refer to, or 0. A relation changes nothing in a copy, so it makes no fields unequal."""
     related_field: int = dataclasses.field(default=0, compare=False)
     """The field in that table. It is 0 where BC names only the table, which means the first field of its key."""
+    mask: str = dataclasses.field(default="", repr=False)
+    """In a layout: `blank` or `hash`, if the project masks the field."""
 
     @property
     def dimension(self) -> str:

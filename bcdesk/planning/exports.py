@@ -17,7 +17,7 @@ from bcdesk.planning.companies import (
     require_company_of_endpoint,
     require_company_of_url,
 )
-from bcdesk.planning.tables import TablePlan, tracking_of
+from bcdesk.planning.tables import TablePlan, tracking_of, with_masks
 from bcdesk.project import ExportSettings, Project, TableSettings
 from bcdesk.project.exports import COMPANY, is_own_file, target_key
 
@@ -68,13 +68,15 @@ class ExportPlanner:
 
     def _file(self, export: ExportSettings, table: Table, companies: tuple[Company, ...]) -> ExportFile:
         project, target = self._project, export.target_for(companies[0].name)
-        entry = TableSettings.model_validate(export.model_dump(include={"table", "endpoint", "mapping", "view"}))
+        shared = export.model_dump(include={"table", "endpoint", "mapping", "view", "mask"})
+        entry = TableSettings.model_validate(shared)
         if table.per_company:
             require_company_of_endpoint(entry, export.companies or self._names.listed, self._names)
         self._require_own_target(export, target)
         mapping = project.mapping(export.mapping) if export.mapping else None
         view = resolve_view(parse_view(export.view), table, self._now, project.settings.zone)
-        return ExportFile(TablePlan(entry, target, table, mapping, view, tracking_of(entry, table)), companies)
+        plan = TablePlan(entry, target, table, mapping, view, tracking_of(entry, table))
+        return ExportFile(with_masks(project, plan), companies)
 
     def _require_own_target(self, export: ExportSettings, target: str) -> None:
         """The settings have been checked as they are written. Only now are the folder and the companies known."""

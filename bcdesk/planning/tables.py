@@ -22,7 +22,9 @@ from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import FILE_NAME, Project, TableSettings
 from bcdesk.replication.row_version.tracker import RowVersionTracker
 from bcdesk.replication.tracker import ChangeTracker
+from bcdesk.secrets.mask_key import KEY_SETTING, MaskKey
 from bcdesk.transforms import transforms_for
+from bcdesk.transforms.masks import FieldMasks, masks_for
 
 if TYPE_CHECKING:
     from bcdesk.destinations.database import SqlDestination
@@ -40,6 +42,7 @@ class TablePlan:
     mapping: MappingFile | None
     view: ResolvedView
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
+    masks: FieldMasks | None = None
 
     @property
     def tracker(self) -> ChangeTracker:
@@ -60,7 +63,13 @@ class TablePlan:
     def layout_with_names(self, column_names: Mapping[int, str]) -> tuple[Layout, list[str]]:
         """The columns and their transforms, with warnings. `column_names` are those that fields already have."""
         layout, warnings = build_layout(self.table, self.output, self.mapping, column_names)
-        return replace(layout, transforms=transforms_for(self.settings, self.table)), warnings
+        layout = replace(layout, transforms=transforms_for(self.settings, self.table))
+        return self.masks.on(layout) if self.masks else layout, warnings
+
+    def require_same_key(self, destination: "SqlDestination") -> None:
+        """Call this before BC's values are compared with the copy's, or written to it."""
+        if self.masks and self.masks.has_hashes and destination.is_set_up():
+            self.masks.key.require_same(destination.setting(KEY_SETTING))
 
     def layout(
         self, destination: "SqlDestination | None", companies: Sequence[ProjectCompany] = (), confirmed: bool = False
@@ -157,9 +166,15 @@ def _plan_table(
         written = parse_view(settings.view)
         view = resolve_view(written, table, now, project.settings.zone)
         refuse_look_back(written, table)
-        return TablePlan(settings, output, table, mapping, view, tracking_of(settings, table))
+        return with_masks(project, TablePlan(settings, output, table, mapping, view, tracking_of(settings, table)))
     except InputError as error:
         return BrokenTable(settings, output, error)
+
+
+def with_masks(project: Project, plan: TablePlan) -> TablePlan:
+    """Gives the plan its own entry's masks, and those of all the project's entries for the same table."""
+    written = [plan.settings.mask, *project.settings.masks_of(plan.settings.number)]
+    return replace(plan, masks=masks_for(plan.table, written, MaskKey(project.folder), plan.tracking.modified_at))
 
 
 def tracking_of(settings: TableSettings, table: Table) -> Tracking:

@@ -26,7 +26,7 @@ from bcdesk.model.remote import is_remote
 from bcdesk.project.address import Address, web_client_address
 from bcdesk.project.durations import Duration, Length, Pause
 from bcdesk.project.exports import ExportSettings, require_distinct
-from bcdesk.project.masks import NO_MASKS, Masks
+from bcdesk.project.masks import NO_MASKS, MaskKind, Masks
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import DEFAULT_EXPORT, DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
@@ -427,6 +427,15 @@ class Settings(Section):
     def named_files(self) -> list[str]:
         """The files that the settings name as something to read, and a SQLite database."""
         return _named_files(dict(self))
+
+    def masks_of(self, number: int) -> list[dict[str, MaskKind]]:
+        """The masks of every entry for this table or endpoint. Each applies wherever the project copies it."""
+        return [entry.mask for entry in self.tables if entry.mask and entry.number == number]
+
+    @property
+    def has_hashes(self) -> bool:
+        masks = [entry.mask for entry in self.tables] + [export.mask for export in self.exports]
+        return any("hash" in each.values() for each in masks)
 
     @property
     def has_only_exports(self) -> bool:

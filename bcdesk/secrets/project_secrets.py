@@ -22,9 +22,10 @@ from bcdesk.secrets.passwords import database_secret, destination_secret
 from bcdesk.secrets.store import Secret
 
 URL_KINDS = ("teams", "slack", "webhook", "heartbeat")
-KINDS = ("source", "destination", "mail", *URL_KINDS, "fleet", "export")
+KINDS = ("source", "destination", "mail", *URL_KINDS, "fleet", "export", "mask")
 
 _IDENTITY_FILE = "bcdesk-id.json"
+_SHORTEST_MASK_KEY = 16
 
 
 def fleet_server(folder: Path, fleet: str) -> Server | None:
@@ -40,6 +41,8 @@ def secret_for(project: Project, kind: Any) -> Secret:
         return destination_secret(project)
     if kind in URL_KINDS:
         return ProjectSecret(kind, f"the {kind} address", str(project.folder))
+    if kind == "mask":
+        return mask_secret(project.folder)
     if kind == "mail":
         return _mail_secret(project)
     if kind == "export":
@@ -50,6 +53,10 @@ def secret_for(project: Project, kind: Any) -> Secret:
             return database_secret(server, "fleet")
     step = "Name a database with a user as fleet in [monitor]."
     raise InputError("secret.not_needed", f"The project needs no {kind} password.", step)
+
+
+def mask_secret(folder: Path) -> Secret:
+    return ProjectSecret("mask", "the key for hashes", str(folder))
 
 
 def _mail_secret(project: Project) -> Secret:
@@ -68,7 +75,8 @@ def secrets_in_use(project: Project) -> list[Secret]:
     """The secrets that the project's settings call for. That of the source comes first."""
     alerts, secrets = project.settings.alerts, []
     heartbeat = ["heartbeat"] if alerts.heartbeat else []
-    for kind in ("source", "destination", "mail", *alerts.webhooks, *heartbeat, "fleet"):
+    mask = ["mask"] if project.settings.has_hashes else []
+    for kind in ("source", "destination", "mail", *alerts.webhooks, *heartbeat, "fleet", *mask):
         with suppress(InputError):
             secrets.append(secret_for(project, kind))
     return secrets + export_secrets(project)
@@ -87,6 +95,9 @@ def require_address(text: str, subject: str = "That") -> str:
 
 
 def store_secret(secret: Secret, value: str) -> None:
+    if secret.kind == "mask" and len(value) < _SHORTEST_MASK_KEY:
+        what = f"A key of fewer than {_SHORTEST_MASK_KEY} characters could be guessed."
+        raise InputError("secret.too_short", what, "Paste all of it, or let `bcdesk mask-key` make one.")
     secret.store(require_address(value) if secret.kind in URL_KINDS else value)
 
 

@@ -34,8 +34,9 @@ class Secret:
     """Where one secret is stored. The entry is named after what it opens, so an edited address never receives it."""
 
     kind: Literal[
-        "source", "destination", "remembered", "mail", "teams", "slack", "webhook", "heartbeat", "fleet", "export"
-    ]
+        "source", "destination", "remembered", "mail", "teams", "slack", "webhook", "heartbeat", "fleet", "export",
+        "mask",
+    ]  # fmt: skip
     account: str
     server: str
     via: str = ""

@@ -89,6 +89,8 @@ def _staging_path(request: SinkRequest, layout: Layout) -> Path:
             if time.time() - old.stat().st_mtime > _RESUMABLE_SECONDS:
                 old.unlink()
     columns = (layout.columns, layout.marks_closing, [transform.definition for transform in layout.transforms])
+    if plan.masks and plan.masks.has_hashes:
+        columns[2].append(plan.masks.key.check)  # A file must not get the hashes of two keys.
     source = (request.source.environment, request.company.id, plan.table.id, plan.view.unresolved, columns)
     identity = ascii((source, project.settings.source.account, str(project.folder), plan.output))
     return folder / f"{digest(identity)}.sqlite"

@@ -1,6 +1,9 @@
-"""The transforms that a table's values may pass through between BC and the sink. None is registered yet.
+"""The transforms that a table's values may pass through between BC and the sink.
 
-To add one, write a module here with a `bcdesk.model.layout.Transform` and a function that makes it for a table, and
+Masks are in `masks.py`. A table's plan carries them, because they need the whole project and its key, and they apply
+last.
+
+To add another, write a module here with a `bcdesk.model.layout.Transform` and a function that makes it for a table, and
 list that function in `TRANSFORMS`. Load, sync, verify, trace and `bccl` then all see the transformed values.
 
 A transform must give the same result for the same value every time, or a verify would find differences. It must keep

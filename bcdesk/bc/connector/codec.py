@@ -207,8 +207,9 @@ class RowCodec:
         try:
             return convert(value)
         except (ValueError, ArithmeticError):
+            shown = "a masked value" if field.mask else f'"{value[:80]}"'
             raise failures.unreadable(
-                f'field {field.no} ({field.name}) of {self._layout.table} holds "{value[:80]}", '
+                f"field {field.no} ({field.name}) of {self._layout.table} holds {shown}, "
                 f"which is not a {field.type} that can be stored exactly"
             ) from None
 

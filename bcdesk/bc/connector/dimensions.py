@@ -17,9 +17,8 @@ class DimensionCodec:
     def __init__(self, layout: Layout, entries: TableReader) -> None:
         self._layout = layout
         numbers = dict.fromkeys([*(column.field.source_no for column in layout.columns), ROW_VERSION])
-        self.sent = replace(
-            layout, columns=tuple(Column(str(no), layout.table.by_number[no]) for no in numbers), transforms=()
-        )
+        fields = layout.table.by_number | {column.field.no: column.field for column in layout.columns}
+        self.sent = replace(layout, columns=tuple(Column(str(no), fields[no]) for no in numbers), transforms=())
         """The fields to ask BC for."""
         self._codec = RowCodec(self.sent)
         self._values = {

@@ -190,8 +190,9 @@ class PageCodec:
                 raise value_error(value) from None
 
         def value_error(value: Any) -> BcdeskError:
+            shown = "a masked value" if field.mask else f'"{str(value)[:80]}"'
             return unreadable(
-                f'{field.name} of {self._layout.table} holds "{str(value)[:80]}", '
+                f"{field.name} of {self._layout.table} holds {shown}, "
                 f"which is not a {field.type} that can be stored exactly"
             )
 
