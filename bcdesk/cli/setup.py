@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bcdesk.secrets.store import Secret
 
 # These repeat lists of the engine, which would be slow to import for --help.
-_SECRETS = ["source", "destination", "mail", "teams", "slack", "webhook", "heartbeat", "fleet", "export"]
+_SECRETS = ["source", "destination", "mail", "teams", "slack", "webhook", "heartbeat", "fleet", "export", "mask"]
 _SIGN_INS = ["s2s", "certificate", "device", "browser", "basic", "windows"]
 
 

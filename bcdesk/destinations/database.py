@@ -255,6 +255,10 @@ class SqlDestination:
             self._tables.clear()
             yield
 
+    def forget_tables(self) -> None:
+        """Call this after a locked table was altered by other means than its `SqlTable`."""
+        self._tables.clear()
+
     def column_names(self, output: str, adopting: Table | None = None, table: int | None = None) -> dict[int, str]:
         """The column that each field already has. For a table that is about to be adopted, they are guessed."""
         records = []

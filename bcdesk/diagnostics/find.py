@@ -117,7 +117,8 @@ def find(
             if len(tables) == 1:
                 with suppress(*([InputError] if fields else [])):
                     keys = [parse_key(plan.table, [found.text])]
-            fields = [each for each in fields if not 0 < each.length < utf16_length(found.text)]
+            fields = [each for each in fields if each.mask != "blank"]
+            fields = [each for each in fields if each.mask or not 0 < each.length < utf16_length(found.text)]
             for matched in plan.companies_among(chosen, first) if fields or keys else ():
                 try:
                     sides = BothSides(source, destination, plan, layout, matched)
@@ -162,16 +163,27 @@ def _search_bc(search: _Search, number: str) -> tuple[list[Row], bool]:
     rows = reader.lookup_keys(search.keys) if search.keys else []
     with failures.suppress_codes(failures.TIMEOUT):
         for each in search.fields:
-            if each not in search.skipped:
+            if each not in search.skipped and (not each.mask or _fits_in_bc(search, each, number)):
                 rows += reader.rows_with(each, number, MOST_MATCHES + 1)
         return rows, True
     return rows, False
 
 
+def _fits_in_bc(search: _Search, hashed: Field, number: str) -> bool:
+    return not 0 < search.sides.plan.table.by_number[hashed.no].length < utf16_length(number)
+
+
 def _matches(found: Found, search: _Search, number: str, bc_rows: Sequence[Row]) -> Iterator[Match]:
     """Each row that only one side found is looked up by key on the other, where it may have another number."""
     sides, layout = search.sides, search.sides.layout
-    sql_rows = sides.live.rows_with(search.fields, number, MOST_MATCHES + 1) if sides.live and search.fields else []
+    wanted = {number: [each for each in search.fields if not each.mask]}
+    if masks := sides.plan.masks:
+        # A hashed field is found by its value in BC, and also by its hash.
+        for hashed in (each for each in search.fields if each.mask):
+            wanted.setdefault(masks.hash_stored(number), []).append(hashed)
+    sql_rows: list[Row] = []
+    for text, fields in wanted.items():
+        sql_rows += sides.live.rows_with(fields, text, MOST_MATCHES + 1) if sides.live and fields and text else []
     sql_rows += filter(None, map(sides.sql_row, search.keys))
     in_bc, in_sql = ({layout.key_of(row): row for row in rows} for rows in (bc_rows, sql_rows))
     keys = sorted(in_bc.keys() | in_sql.keys(), key=lambda key: key_order(_texts(key)))

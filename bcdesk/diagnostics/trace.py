@@ -151,6 +151,7 @@ class BothSides:
         layout: Layout,
         company: ProjectCompany,
     ) -> None:
+        plan.require_same_key(destination)
         self._source, self.plan, self.layout = source, plan, layout
         self.company = unwrap(company.company)
         self.table_company = TableCompany(plan.output, company.record.stored_name)

@@ -147,7 +147,10 @@ def definition_of(settings: Settings, entry: TableSettings, mapping: MappingFile
     """A digest of the settings that decide which rows and columns the copy should have."""
     columns = [(field.column_no, field.field_name, field.mapped_name) for field in mapping.entries] if mapping else None
     zone = settings.time_zone if entry.view else ""
-    return digest(repr((entry.number, entry.view.strip(), zone, columns, entry.keep_deleted)))
+    masks = sorted({item for written in settings.masks_of(entry.number) for item in written.items()})
+    return digest(
+        repr((entry.number, entry.view.strip(), zone, columns, entry.keep_deleted)) + (repr(masks) if masks else "")
+    )
 
 
 def company_matcher(company_id: str, records: Sequence[CompanyRecord]) -> Callable[[str], bool]:

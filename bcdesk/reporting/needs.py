@@ -83,3 +83,7 @@ FOR_RECONCILING = (
 
 NEEDS = {need.table: need for need in (*FOR_VIEWS, *FOR_RECONCILING)}
 """`bcdesk reports create` adds all these to the project."""
+
+_LABEL_NAMES = ("name", "city", "description", "person_code", "salesperson_code", "country_code")
+LABELS = {table: {need.fields[name] for name in _LABEL_NAMES if name in need.fields} for table, need in NEEDS.items()}
+"""Each table's fields that the views only show. They may be masked, because no figure depends on them."""

@@ -96,7 +96,7 @@ def _reconcile(
 
     def work() -> CompanyReconciliation:
         return reconcile_company(
-            Scope(source, destination, unwrap(company.company), company.record, own), run, on_start
+            Scope(source, destination, unwrap(company.company), company.record, own, plans), run, on_start
         )
 
     result = result_or_error(work)

@@ -26,6 +26,7 @@ from bcdesk.planning.tables import BrokenTable, TablePlan
 from bcdesk.project import Project
 from bcdesk.replication.job import CopyResult, TableJob, new_large_read_limiter
 from bcdesk.runs.journaling import journal_if_unexpected
+from bcdesk.runs.masking import apply_masks
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
 
@@ -208,6 +209,7 @@ class TableScheduler:
                 layout, warnings = plan.layout(destination, companies, self.request.confirm)
                 for warning in warnings:
                     self.control.warn(warning)
+                self._apply_masks(destination, plan)
                 if bulk_action:
                     self._work_in_bulk(bulk_action, copies, layout, destination)
                     copies = [copy for copy in copies if copy.table_company not in self.finished]
@@ -225,6 +227,15 @@ class TableScheduler:
                     self._finish(self._stored_failure(destination, copy, error))
         finally:
             held.close()
+
+    def _apply_masks(self, destination: SqlDestination, plan: TablePlan) -> None:
+        request = self.request
+        if request.command == "verify" and not request.repair:
+            plan.require_same_key(destination)
+            return
+        takes_over = request.confirm and request.command != "verify"
+        taken_over = [copy.company.record.id for copy in self.copies_of(plan)] if takes_over else []
+        apply_masks(self.project, destination, plan, [each.output for each in self.listed_plans], taken_over)
 
     def _work_in_bulk(
         self, bulk_action: BulkAction, copies: Sequence[PlannedCopy], layout: Layout, destination: SqlDestination
@@ -267,7 +278,13 @@ class TableScheduler:
             self._require_ownership(job, plan)
             if self.request.command != "verify" or self.request.repair:
                 self.results.mark_unfinished(destination, plan, record, columns_change=not job.replica.live.is_usable)
+            location = destination.location(plan.output, record)
+            adopts = plan.masks and layout.adoption and not destination.table_record(location)
             result = action(job, plan)
+            if adopts and isinstance(result, CopyResult):
+                # Only now is it known which column holds which field, and rows that were kept still have clear values.
+                self._apply_masks(destination, plan)
+                result = action(self.job_for(copy, layout, destination), plan)
             if isinstance(result, CopyResult):
                 self.results.copied(destination, plan, record, result, layout)
                 return TableFinished(copy.table_company, "done", result.rows, result.row_counts)

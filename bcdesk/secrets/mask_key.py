@@ -13,8 +13,8 @@ from bcdesk.secrets.project_secrets import mask_secret
 KEY_SETTING = "mask_key"
 """The row of bcdesk_settings that holds the check value of the key that the database's hashes were made with."""
 _RESTORE_OR_REPLACE = (
-    "Store the earlier key with `bcdesk secret --for mask`, or pass it in BCDESK_MASK_SECRET. If it is lost, "
-    "`bcdesk mask-key --new` goes on with another, and blanks the hashes that cannot be made again."
+    "Store the earlier key with `bcdesk secret mask`, or pass it in BCDESK_MASK_SECRET. If it is lost, "
+    "`bcdesk mask key --new` goes on with another, and blanks the hashes that cannot be made again."
 )
 
 
@@ -26,7 +26,11 @@ class MaskKey:
 
     @cached_property
     def found(self) -> str | None:
-        return mask_secret(self.folder).find()
+        try:
+            return mask_secret(self.folder).find()
+        except BcdeskError as error:
+            # Under the keyring's own code, the run would also give up the tables that need no key.
+            raise BcdeskError("mask.no_key", f"The key for hashes cannot be read. {error.what}", error.step) from None
 
     @property
     def value(self) -> bytes:
@@ -34,8 +38,8 @@ class MaskKey:
             raise BcdeskError(
                 "mask.no_key",
                 "The project hashes fields, and this account has no key for that.",
-                "Make the first key with `bcdesk mask-key`. If the project has one, store it with "
-                "`bcdesk secret --for mask`, or pass it in BCDESK_MASK_SECRET.",
+                "Make the first key with `bcdesk mask key`. If the project has one, store it with "
+                "`bcdesk secret mask`, or pass it in BCDESK_MASK_SECRET.",
             )
         return self.found.encode(errors="surrogatepass")
 

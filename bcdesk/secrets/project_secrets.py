@@ -97,7 +97,7 @@ def require_address(text: str, subject: str = "That") -> str:
 def store_secret(secret: Secret, value: str) -> None:
     if secret.kind == "mask" and len(value) < _SHORTEST_MASK_KEY:
         what = f"A key of fewer than {_SHORTEST_MASK_KEY} characters could be guessed."
-        raise InputError("secret.too_short", what, "Paste all of it, or let `bcdesk mask-key` make one.")
+        raise InputError("secret.too_short", what, "Paste all of it, or let `bcdesk mask key` make one.")
     secret.store(require_address(value) if secret.kind in URL_KINDS else value)
 
 

@@ -18,7 +18,14 @@ from bcdesk.project import Project, Settings, TableSettings
 from bcdesk.project.mappings import MappingEdit, mapping_bytes, mapping_path, require_unchanged
 from bcdesk.project.settings import ReportSettings
 from bcdesk.reporting.needs import NEEDS
-from bcdesk.reporting.views.rules import covered_companies, entry_for, is_read, require_whole, unmapped_fields
+from bcdesk.reporting.views.rules import (
+    covered_companies,
+    entry_for,
+    is_read,
+    require_unmasked_figures,
+    require_whole,
+    unmapped_fields,
+)
 from bcdesk.reporting.views.updating import ViewState, drop_views, require_free_names, stored_state
 from bcdesk.setup.draft import ProjectDraft
 
@@ -66,6 +73,7 @@ def plan_reports(project: Project, secret: str | None = None) -> AddedReports:
             if isinstance(plan, BrokenTable):
                 raise plan.error
             require_whole(plan)
+            require_unmasked_figures(plan)
             _add_fields(added, project, plan, destination)
     if added.tables and any(entry.tables and entry.command == "sync" for entry in settings.schedules):
         added.warnings.append("A schedule syncs only the tables that it names. See that one covers the new tables.")

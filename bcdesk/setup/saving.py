@@ -20,6 +20,7 @@ from bcdesk.project.timetable import require_after_schedules, with_nightly_verif
 from bcdesk.secrets.passwords import store_and_remove_password
 from bcdesk.secrets.project_secrets import secret_for, store_secret
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.mask_key import make_key_for_first_hash
 from bcdesk.setup.mistakes import NameOf, checked_settings, secret_mistakes
 
 
@@ -96,6 +97,7 @@ def save_draft(folder: Path, project: Project | None, draft: ProjectDraft, name_
     # The mappings are written before the settings that name them, so that no run finds one missing.
     for edit in draft.mappings:
         edit.mapping.write(mapping_path(folder, edit.path))
+    before = project.settings if project else None
     project = project.save(settings) if project else create_project(folder, settings.model_dump(), link=draft.profile)
 
     saved = SavedDraft(project, draft, stored=set())
@@ -103,6 +105,7 @@ def save_draft(folder: Path, project: Project | None, draft: ProjectDraft, name_
         for kind, value in draft.typed_secrets.items():
             store_secret(secret_for(project, kind), value)
             saved.stored.add(kind)
+        make_key_for_first_hash(before, project)
     except BcdeskError as error:
         saved.keyring_error = error
     return saved

@@ -18,9 +18,11 @@ from bcdesk.model.sums import Amounts
 from bcdesk.model.tables import Company
 from bcdesk.planning.tables import BrokenTable, TablePlan
 from bcdesk.reporting.catalog import COMPANY, View
+from bcdesk.reporting.needs import LABELS
 from bcdesk.reporting.reconcile.bc_ledger import BcLedger, read_rows
 from bcdesk.reporting.reconcile.ledger import Ledger, Mismatch
 from bcdesk.reporting.reconcile.records import LedgerKind, Ranges
+from bcdesk.reporting.views.rules import require_unmasked_figures
 
 NOT_LOADED = "reconcile.not_loaded"
 
@@ -33,8 +35,10 @@ class Scope:
         company: Company,
         record: CompanyRecord,
         plans: Sequence[TablePlan | BrokenTable],
+        all_plans: Sequence[TablePlan | BrokenTable] = (),
     ) -> None:
-        """`plans` are the tables that the project copies for this company."""
+        """`plans` are the tables that the project copies for this company. The masks of `all_plans` apply too."""
+        self._all_plans = (*plans, *all_plans)
         self.source, self.company, self.record = source, company, record
         self.limits = source.http.control.limits
         self.mismatches: dict[tuple[int, int], Mismatch] = {}
@@ -58,7 +62,21 @@ class Scope:
 
     def rows(self, table: int, fields: Sequence[int], ranges: Ranges = ()) -> Iterator[list[Any]]:
         """Reads cards and setup from BC, so that a fault in their copy cannot be blamed on the books."""
-        return read_rows(self.source, self.company, table, fields, ranges)
+        rows = read_rows(self.source, self.company, table, fields, ranges)
+        # A masked name is left out, since neither a blank nor a hash would tell a reader anything.
+        if hidden := self._masked_fields(table).intersection(LABELS.get(table, ())):
+            return (["" if no in hidden else value for no, value in zip(fields, row, strict=True)] for row in rows)
+        return rows
+
+    def _masked_fields(self, table: int) -> set[int]:
+        """If a table's masks cannot be matched with its fields, any of its names may be meant."""
+        masked = set[int]()
+        for plan in self._all_plans:
+            if plan.settings.table == table and isinstance(plan, BrokenTable):
+                masked.update(LABELS.get(table, ()) if plan.settings.mask else ())
+            elif plan.settings.table == table and isinstance(plan, TablePlan) and plan.masks:
+                masked.update(plan.masks.by_number)
+        return masked
 
     def flow_fields(
         self, table: int, fields: Sequence[int], flow_filters: Ranges = (), ranges: Ranges = ()
@@ -101,6 +119,7 @@ class Scope:
             raise BcdeskError("reconcile.no_table", f"{what.removesuffix('.')}.", Remedy.UPDATE_VIEWS)
         if isinstance(plan, BrokenTable):
             raise plan.error
+        require_unmasked_figures(plan)
         return plan
 
     def _loaded(self, plan: TablePlan, title: str, fields: Sequence[int]) -> tuple[SqlTableRows, Bookmark]:

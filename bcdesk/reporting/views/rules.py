@@ -10,7 +10,7 @@ from bcdesk.model.tables import Field
 from bcdesk.planning.companies import ProjectCompany
 from bcdesk.planning.tables import BrokenTable, TablePlan
 from bcdesk.project import Settings, TableSettings
-from bcdesk.reporting.needs import NEEDS, Need
+from bcdesk.reporting.needs import LABELS, NEEDS, Need
 
 ONLY_FOR_NAMES = (18, 23, 27, 348, 349)
 """A filter on these tables leaves some rows of a report without a name, but changes no figure."""
@@ -62,6 +62,20 @@ def require_whole(plan: TablePlan) -> None:
         )
 
 
+def is_needed_for_figures(table: int, field: int) -> bool:
+    return table in NEEDS and field in NEEDS[table].fields.values() and field not in LABELS[table]
+
+
+def require_unmasked_figures(plan: TablePlan) -> None:
+    for field in plan.masks.fields if plan.masks else ():
+        if is_needed_for_figures(plan.table.id, field.no):
+            raise InputError(
+                "mask.refused",
+                f'The field "{field.name}" of {plan.table} cannot be masked: the reports need it for their figures.',
+                "Remove the mask, or turn the reports off.",
+            )
+
+
 def unmapped_fields(plan: TablePlan) -> list[Field]:
     """The fields that the reports need and the entry does not copy. It raises if BC cannot supply one."""
     need: Need = NEEDS[plan.table.id]
@@ -90,6 +104,7 @@ def checked_for_reports(
         try:
             if isinstance(plan, TablePlan) and is_read(settings, plan.settings, covered):
                 require_whole(plan)
+                require_unmasked_figures(plan)
                 _require_mapped(plan)
         except InputError as error:
             return BrokenTable(plan.settings, plan.output, error)
