@@ -148,13 +148,15 @@ def test_columns_are_added_renamed_widened_and_emptied_without_a_version(samples
 
 def test_a_corrected_dimension_and_a_changed_row_make_one_version(samples):
     samples.steps(insert(480, {1: 901, 2: "DEPARTMENT", 3: "X"}), *(modify(TABLE, [no], {480: 901}) for no in "AB"))
-    entries = [{"FieldNo": 1, "MappedName": "No"}, {"FieldNo": 2, "MappedName": "Name"}]
+    entries = [{"FieldNo": no, "MappedName": FIELDS[no][0]} for no in (1, 2, 480)]
     entries.append({"FieldNo": 480, "MappedName": "Unit", "Function": "DimensionFromSet(DEPARTMENT)"})
     samples.project.path("t.json").write_text(json.dumps({"Samples": entries}))
     samples.copy(TableSettings(table=TABLE, output="T", mapping="t.json", history=True))
     samples.sync()
+    samples.sql("""UPDATE "T" SET "Set" = 901 WHERE "No" = 'C'""")
     samples.steps(modify(480, [901, "DEPARTMENT"], {3: "Y"}), modify(TABLE, ["A"], {2: "a2"}))
     samples.sync()
+    samples.run("verify", repair=True, expect=None)
 
     assert (timelines(samples, "Unit"), timelines(samples)) == (["", "X Y", "X Y"], ["a a2", "b b", "c"])
 
@@ -235,6 +237,18 @@ def test_an_adopted_table_starts_with_bcs_rows(samples):
     samples.sql("""INSERT INTO "T" VALUES ('A', 'old', 'mine'), ('Q', 'gone', '')""")
     choose(samples, adopt=True)
     samples.sync(confirm=True)
+    samples.steps(modify(TABLE, ["A"], {2: "a2"}))
+    samples.sync()
+
+    assert timelines(samples) == ["a a2", "b", "c"]
+
+
+@on("sqlite")
+def test_putting_a_mask_on_and_taking_it_off_makes_no_version(samples):
+    samples.steps(modify(TABLE, ["A"], {3: "C2030-12-31"}))
+    for mask in ({}, {"2": "blank", "3": "blank"}, {}):
+        choose(samples, [1, 2, 3], mask=mask)
+        samples.sync()
     samples.steps(modify(TABLE, ["A"], {2: "a2"}))
     samples.sync()
 

@@ -14,6 +14,8 @@ class CompanyHistory(msgspec.Struct, omit_defaults=True):
     """The fields whose first values have not all arrived, so that a NULL may only mean that none is known."""
     dates: tuple[int, ...] = ()
     """The fields from which the closing flag of the current versions was made."""
+    masks: dict[int, str] = {}
+    """The masks with which the current versions were read, by field."""
 
 
 class HistoryRecord(msgspec.Struct, omit_defaults=True):

@@ -95,7 +95,8 @@ class Versions:
         """Takes the copy's rows as they are. The caller knows that they are the ones that bcdesk left."""
         missing = missing_columns(self.target.layout, self.bookmark) if self.bookmark else []
         dates = tuple(each.field.no for each in date_columns(self.target.layout.columns) if each not in missing)
-        self._record.companies[self.company] = CompanyHistory(tuple(each.field.no for each in missing), dates)
+        unfilled = tuple(each.field.no for each in missing)
+        self._record.companies[self.company] = CompanyHistory(unfilled, dates, self._masks)
         self._record_all()
         self._store()
         # The caller's own change is a later version.
@@ -103,7 +104,7 @@ class Versions:
 
     def record_load(self) -> None:
         """Call this once all the company's rows have just come from BC."""
-        self._record.companies.setdefault(self.company, CompanyHistory())
+        self._record.companies.setdefault(self.company, CompanyHistory(masks=self._masks))
         self.partial_since.pop(self.company, None)
         self._record_all()
         self.end_fill()
@@ -112,6 +113,7 @@ class Versions:
         layout, state = self.target.layout, self._record.companies[self.company]
         state.unfilled = tuple(no for no in state.unfilled if no not in layout.positions)
         state.dates = tuple(column.field.no for column in date_columns(layout.columns))
+        state.masks = self._masks
         self._store()
 
     def record_rows(self, batch: TableSchema, rows: int) -> None:
@@ -129,11 +131,25 @@ class Versions:
         names = [name for name in batch.column_names if name not in self.target.identity]
         if since := self.partial_since.get(self.company):
             self._overwrite(batch, names, among, self._column(VALID_FROM) >= since)
-        if self._end_changed(batch, among):
+        if self._end_changed(batch, sa.and_(among, *self._has_its_own_sets(batch))):
             values = [session.column(batch if batch.find(name) else self.schema, name) for name in self._names]
             self._begin(values, among, self._is_same_record(batch), self._column(VALID_TO) == self._moment)
             self.partial_since.setdefault(self.company, self._moment)
         self._overwrite(batch, [name for name in self._uncompared if name in names], among)
+
+    def _has_its_own_sets(self, batch: TableSchema) -> list[Condition]:
+        """Dimensions are corrected by the copy's set ids, and another program may have changed one of those."""
+        session, target = self.session, self.target
+        names = [
+            target.name_of(no)
+            for no, columns in target.layout.dimensions.items()
+            if any(batch.find(target.name_of(column.field.no)) for column in columns)
+        ]
+        if not names:
+            return []
+        # A set id that is still to be filled is NULL, and equals nothing.
+        is_other = sa.or_(*(self._column(name) != session.column(target.live, name) for name in names))
+        return [~any_row(session.table(target.live), self._is_same_record(target.live), is_other)]
 
     def record_blanks(self, blanks: Mapping[str, object], rows: Sequence[Condition]) -> None:
         """Gives BC's blanks to the current versions of the copy's `rows`, wherever they have no value yet."""
@@ -239,16 +255,16 @@ class Versions:
         return [
             self.target.name_of(column.field.no)
             for column in missing
-            if column.field.no in numbers and not self._is_stamp(column)
+            if column.field.no in numbers and self._can_differ(column)
         ]
 
     @cached_property
     def _compared(self) -> list[str]:
         """The columns in which any difference makes a new version."""
         target, layout = self.target, self.target.layout
-        names = [target.name_of(column.field.no) for column in layout.columns if not self._is_stamp(column)]
-        dates = {column.field.no for column in date_columns(layout.columns)}
-        # The flag is made from all the dates together, so it can change merely because one is added or dropped.
+        names = [target.name_of(column.field.no) for column in layout.columns if self._can_differ(column)]
+        dates = {column.field.no if self._can_differ(column) else None for column in date_columns(layout.columns)}
+        # The flag is made from all the dates together, so it can change merely because one is added, dropped or masked.
         if layout.has_closing and dates == set(self._record.companies[self.company].dates):
             names.append(target.live.column(CLOSING_COLUMN).name)
         return [name for name in names if name not in self._unfilled and name not in target.identity]
@@ -257,6 +273,15 @@ class Versions:
     def _uncompared(self) -> list[str]:
         compared = set(self._compared)
         return [name for name in self._names if name not in compared]
+
+    @property
+    def _masks(self) -> dict[int, str]:
+        return {column.field.no: column.field.mask for column in self.target.layout.columns if column.field.mask}
+
+    def _can_differ(self, column: Column) -> bool:
+        """A value that was read with another mask, or without one, does not show whether BC has changed it."""
+        earlier_mask = self._record.companies[self.company].masks.get(column.field.no, "")
+        return column.field.mask == earlier_mask and not self._is_stamp(column)
 
     def _is_stamp(self, column: Column) -> bool:
         table, name = self.target.layout.table, column.field.name
