@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import exit_with, hidden_schedule_option, open_project, project_options
+from bcdesk.cli.common import PATH, exit_with, hidden_schedule_option, open_project, project_options
 from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
 from bcdesk.model.errors import ExitCode
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bcdesk.health.concerns import Concern, ExportHealth, TableHealth
     from bcdesk.health.fleet import Customer
 
+_SORTS = ("state", "customer", "heard", "data", "profile", "bcdesk", "connector", "bc", "server", "concerns")
 _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, as a schedule does.")
 
 
@@ -126,31 +127,43 @@ def push(schedule: str, folder: Path, as_json: bool) -> None:
 
 @click.command()
 @click.argument("place", required=False)
+@click.option("--search", default="", metavar="WORDS", help='Only the customers with all these words, such as "bc 25".')
+@click.option("--sort", type=click.Choice(_SORTS, case_sensitive=False), default="state", help="The column to sort by.")
+@click.option(
+    "--profile", "profiles", type=PATH, multiple=True, metavar="DIR", help="A profile to judge by. Repeatable."
+)
 @project_options
-def fleet(place: str | None, folder: Path, as_json: bool) -> None:
-    """Show the health of all your customers' projects, worst first.
+def fleet(place: str | None, search: str, sort: str, profiles: tuple[Path, ...], folder: Path, as_json: bool) -> None:
+    """Show the health of all your customers' projects, worst first, with their profiles and versions.
 
     PLACE is the folder or database to which they report. By default it is this project's `fleet` setting.
     """
+    from bcdesk.health.customer_columns import search_customers, sort_customers
     from bcdesk.health.fleet import fleet_location, list_customers
+    from bcdesk.health.fleet_profiles import profiles_of
+    from bcdesk.profiles.profile import Profile
+    from bcdesk.project import Project
 
     now = datetime.now(UTC)
     location = (place, Path.cwd()) if place else fleet_location(open_project(folder))
-    found = list_customers(*location, now)
+    everyone = list_customers(*location, now, [*map(Profile.read, profiles), *profiles_of([Project.folder_of(folder)])])
+    found = sort_customers(search_customers(everyone, search), sort)
     if as_json:
         print_json({"customers": found})
     elif not found:
-        print_warnings(["No project has pushed there yet."])
+        print_warnings(["No customer has those words." if everyone else "No project has pushed there yet."])
     else:
-        headings = ["Customer", "State", "Last heard", "Server", "Concerns"]
+        headings = ["Customer", "State", "Last heard", "Profile", "bcdesk", "Connector", "BC", "Server", "Concerns"]
         print_table(headings, (_customer_cells(customer, now) for customer in found))
     exit_with(ExitCode.DONE if all(customer.state == "healthy" for customer in found) else ExitCode.DIFFERENT)
 
 
 def _customer_cells(customer: "Customer", now: datetime) -> list[str]:
+    from bcdesk.health.customer_columns import profile_text, version_text
     from bcdesk.journal.wording import age
 
     if not (report := customer.report):
-        return [customer.name, customer.state, "", "", ""]
+        return [customer.name, customer.state, *[""] * 7]
     last_heard = age((now - report.at).total_seconds())
-    return [customer.name, customer.state, last_heard, report.host, ", ".join(report.concerns)]
+    versions = [profile_text(customer), *(version_text(customer, name) for name in ("bcdesk", "connector", "bc"))]
+    return [customer.name, customer.state, last_heard, *versions, report.host, ", ".join(report.concerns)]

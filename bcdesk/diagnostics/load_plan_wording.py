@@ -105,8 +105,7 @@ def concerns(plan: LoadPlan) -> list[Problem]:
         found.append(Problem("plan.before_filter", f"{what} A count within it would take BC too long."))
     if plan.time_limit_seconds and plan.longest_seconds > plan.time_limit_seconds:
         what = f"The load may take longer than its schedule's time limit of {time_text(plan.time_limit_seconds)}."
-        step = "The next run then goes on from where it stopped. To finish in one run, raise time_limit."
-        found.append(Problem("plan.time_limit", what, step))
+        found.append(Problem.of("plan.time_limit", what, Remedy.FINISH_IN_ONE_RUN))
     if plan.version_keys:
         found.append(Problem.of(NO_VERSION_KEY, " ".join(map(str, plan.version_keys)), Remedy.INSTALL_VERSION_KEYS))
     return found

@@ -5,9 +5,9 @@ import hashlib
 import os
 import socket
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -24,11 +24,14 @@ from bcdesk.files.reading import read_bytes
 from bcdesk.files.versioned import FORMAT_VERSION, decode_versioned
 from bcdesk.files.writing import write_bytes
 from bcdesk.health.concerns import Health
+from bcdesk.health.fleet_profiles import ReportedProfile, reported_profile, standing_of
 from bcdesk.health.runs import COMMANDS_WITHOUT_STATUS
+from bcdesk.health.versions import seen_versions
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy
+from bcdesk.profiles.profile import Profile
 from bcdesk.project import Project
 from bcdesk.secrets.passwords import database_secret, password_for
 from bcdesk.secrets.project_secrets import fleet_server
@@ -39,7 +42,7 @@ _SUFFIX = ".bcdesk-health.json"
 
 
 class FleetReport(msgspec.Struct, frozen=True):
-    """A report holds only counts, codes, and names from the project's file: no company, message or value."""
+    """A report holds only counts, codes, versions, and names from the project's file: no company, message or value."""
 
     version: int
     project: str
@@ -52,6 +55,11 @@ class FleetReport(msgspec.Struct, frozen=True):
     """How many tables, counted once for each company, are in each state."""
     oldest_data: Annotated[datetime, msgspec.Meta(tz=True)] | None
     concerns: list[str]
+    connector: str = ""
+    bc: str = ""
+    """This and `connector` are empty if no run has seen them, and in the report of an earlier bcdesk."""
+    profile: ReportedProfile | None = None
+    """It is None if that is not known."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +69,13 @@ class Customer:
     report: FleetReport | None
     key: str = ""
     """The name of its file or row, which tells apart projects that are called alike."""
+    is_behind_profile: bool = False
+    newest_revision: int | None = None
+    """The newest revision of its profile that this machine or any customer has seen."""
 
 
 def report_of(project: Project, health: Health) -> FleetReport:
-    settings = project.settings
+    settings, versions = project.settings, seen_versions(project)
     enabled = (schedule for schedule in settings.timetable if schedule.enabled)
     pushing = [schedule for schedule in enabled if schedule.command not in COMMANDS_WITHOUT_STATUS]
     return FleetReport(
@@ -78,6 +89,9 @@ def report_of(project: Project, health: Health) -> FleetReport:
         dict(Counter(table.state for table in health.tables)),
         min((table.as_of for table in health.tables if table.as_of), default=None),
         sorted({concern.code for concern in health.concerns}),
+        versions.connector,
+        versions.bc,
+        reported_profile(project.folder),
     )
 
 
@@ -107,9 +121,14 @@ def push(project: Project, health: Health) -> None:
         session.write(store)
 
 
-def list_customers(location: str, folder: Path, now: datetime) -> list[Customer]:
-    """The worst come first. `folder` is where a relative path starts."""
+def list_customers(location: str, folder: Path, now: datetime, profiles: Sequence[Profile] = ()) -> list[Customer]:
+    """The worst come first. `folder` is where a relative path starts, and `profiles` are as this machine sees them."""
     customers = [_customer(key, data, now) for key, data in _stored_reports(location, folder)]
+    reported = [customer.report.profile for customer in customers if customer.report and customer.report.profile]
+    for position, customer in enumerate(customers):
+        if customer.report and (own := customer.report.profile) and own.name:
+            is_behind, newest = standing_of(own, reported, profiles)
+            customers[position] = replace(customer, is_behind_profile=is_behind, newest_revision=newest)
     rank = get_args(CustomerState).index
     return sorted(customers, key=lambda customer: (rank(customer.state), customer.name.casefold(), customer.key))
 

@@ -39,6 +39,11 @@ class Remedy(Enum):
     CHECK_COMPANIES = "Check companies in [source]."
 
     # Runs
+    RAISE_TIME_LIMIT = (
+        "The next run goes on from here. If this repeats, run it once by hand, or raise time_limit and, unless "
+        "an agent runs it, install the tasks again."
+    )
+    FINISH_IN_ONE_RUN = "The next run then goes on from where it stopped. To finish in one run, raise time_limit."
     SYNC = "Run `bcdesk sync`."
     VERIFY = "Run `bcdesk verify`."
     REPAIR = "Run `bcdesk verify --repair`."

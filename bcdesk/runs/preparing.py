@@ -9,6 +9,7 @@ from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.health.status import HELD_WATERMARK_SETTING
 from bcdesk.health.tables import facts_of_entry
+from bcdesk.health.versions import record_versions
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.events import Planned
@@ -65,6 +66,7 @@ def prepare(
         for new in note_new_companies(destination, in_bc):
             control.warn(f'Business Central has a new company, "{new.name}". To copy it, add it to the project.')
         if info:
+            record_versions(project, info)
             _record_apps(destination, info, control)
             _record_open_transaction(destination, info)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from bcdesk.model.control import RunControl
 from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import ScheduleSettings, Settings
 from bcdesk.project.timetable import find_schedule
 from bcdesk.runs.request import RunRequest
@@ -41,8 +42,7 @@ def as_scheduled(settings: Settings, request: RunRequest, control: RunControl) -
             raise BcdeskError(
                 TIME_LIMIT,
                 f'The schedule "{schedule.name}" reached its time limit of {minutes_in_words(limit)}.',
-                "The next run goes on from here. If this repeats, run it once by hand, or raise time_limit and, unless "
-                "an agent runs it, install the tasks again.",
+                Remedy.RAISE_TIME_LIMIT,
                 retryable=True,
             ) from None
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from bcdesk.files.writing import require_writable
 from bcdesk.health.bccl_lines import lines_folder, record_line
 from bcdesk.health.notifications import after_run
+from bcdesk.health.versions import record_versions
 from bcdesk.journal import RunFiles, RunState, list_runs, new_run_id
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import RowCounts
@@ -77,6 +78,9 @@ def load_as(sink: LocallyStagedSink, name: TableCompany) -> CopyResult:
     """Loads the sink, and reports its progress under that name. An endpoint needs no connector."""
     request = sink.request
     source, uses_connector = request.source, not request.plan.table.endpoint
+    info = source.info(request.company) if uses_connector else None
+    if info and request.project.settings.monitor.fleet:
+        record_versions(request.project, info)
     job = TableJob(
         table_company=name,
         source=source,
@@ -87,7 +91,7 @@ def load_as(sink: LocallyStagedSink, name: TableCompany) -> CopyResult:
         marker_owner=_MARKER_OWNER,
         control=request.control,
         parallel_reads=request.project.settings.source.max_requests,
-        apps=apps_of(source.info(request.company)) if uses_connector else "",
+        apps=apps_of(info) if info else "",
     )
     result = load(job, request.plan.tracker)
     if uses_connector:

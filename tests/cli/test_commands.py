@@ -103,7 +103,7 @@ def test_the_json_of_a_load_names_its_journal(data, project):
     result = data("load", "--table", 17)
     assert (result["status"], result["exit_code"], result["tables"][0]["rows"]) == ("done", 0, 1000)
     for_the_event_log = ["alert-settings.json"] if event_log.is_wanted(project) else []
-    names = [f"{result['run']}.jsonl", *for_the_event_log, "runs.json", "runs.lock"]
+    names = [f"{result['run']}.jsonl", *for_the_event_log, "runs.json", "runs.lock", "versions.json"]
     assert sorted(path.name for path in project.logs.iterdir()) == names
 
 

@@ -568,11 +568,11 @@ def customers(user, fleet, take):
     own = next(fleet.iterdir())
     report = json.loads(own.read_text())
     own.write_text(json.dumps(report | {"host": "CRONUS-SQL"}))
-    for name, minutes, concerns in (
-        ("Fabrikam", 4400, []),
-        ("Litware", 9, ["secret.expiring"]),
-        ("Adatum", 3, []),
-        ("Contoso", 12, []),
+    for name, minutes, concerns, revision in (
+        ("Fabrikam", 4400, [], 2),
+        ("Litware", 9, ["secret.expiring"], 4),
+        ("Adatum", 3, [], 4),
+        ("Contoso", 12, [], 3),
     ):
         at = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
         changes = {
@@ -583,6 +583,7 @@ def customers(user, fleet, take):
             "oldest_data": at,
         }
         changes |= {"concerns": concerns, "states": {"current": 24}}
+        changes["profile"] = {"name": "Wholesale", "revision": revision, "digest": str(revision)}
         (fleet / f"{name}.bcdesk-health.json").write_text(json.dumps(report | changes))
     user.click("Customers")
     take("customers")

@@ -32,6 +32,14 @@ WORDINGS = {
     Remedy.LIST_COMPANY: "Tick it in Settings, or list it among the companies to ignore, on the Status limits tab.",
     Remedy.CHECK_COMPANIES: "Fetch the companies in Settings, and tick it again.",
     # Runs
+    Remedy.RAISE_TIME_LIMIT: (
+        'The next run goes on from here. If this repeats, run it once by hand, or raise its "Time limit" on the '
+        "Schedule page and, unless an agent runs it, install the tasks again."
+    ),
+    Remedy.FINISH_IN_ONE_RUN: (
+        "The next run then goes on from where it stopped. To finish in one run, raise the schedule's "
+        '"Time limit" on the Schedule page.'
+    ),
     Remedy.SYNC: "Choose Sync now on Home.",
     Remedy.VERIFY: "Verify the copy.",
     Remedy.REPAIR: "Choose Repair on the Verify page.",

@@ -48,9 +48,11 @@ class WelcomeScreen(QWidget):
             (_tile("Try the demo", "Sample data, no account needed", "play-outline", opener.demo), 1),
             gap=GAP,
         )
-        middle = panel(column(heading, self.problem, tiles, (self.tabs, 1), gap=GAP + 2))
-        middle.setMaximumSize(1000, 680)
-        self.setLayout(row(STRETCH, (middle, 100), STRETCH, margins=(20, 18, 20, 16)))
+        self._tiles = panel(tiles)
+        self._middle = panel(column(heading, self.problem, self._tiles, (self.tabs, 1), gap=GAP + 2))
+        self._make_room()
+        self.tabs.bar.chosen.connect(self._make_room)
+        self.setLayout(row(STRETCH, (self._middle, 100), STRETCH, margins=(20, 18, 20, 16)))
         self.setFocus()
 
     @property
@@ -61,6 +63,12 @@ class WelcomeScreen(QWidget):
         self.recent.rows.set_rows(self._preferences.recent)
         if self._customers.isVisible():
             self._customers.enter()
+
+    def _make_room(self, *_: object) -> None:
+        """Thirty customers need all the rows that the window has room for."""
+        shows_customers = self.place == "Customers"
+        self._tiles.setHidden(shows_customers)
+        self._middle.setMaximumSize(*((1400, 2000) if shows_customers else (1000, 680)))
 
     def _open(self) -> None:
         if self.recent.current:
