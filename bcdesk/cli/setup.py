@@ -2,6 +2,7 @@
 
 import sys
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -196,9 +197,11 @@ def check(folder: Path, as_json: bool) -> None:
     It prints a line for each test, and describes Business Central's Change Log. It changes no data.
     """
     from bcdesk.diagnostics import check as checking
+    from bcdesk.planning.profiles import without_lacking
 
+    project, lacking = without_lacking(open_project(folder))
     lines: list[CheckLine] = []
-    for line in checking.check(open_project(folder)):
+    for line in chain(checking.check(project), (CheckLine("Profile", "warning", text) for text in lacking)):
         if not as_json:
             print_check(line, lines)
         lines.append(line)

@@ -19,6 +19,7 @@ from bcdesk.model.tracking import Tracking, find_modified_at
 from bcdesk.planning.companies import CompanyNames, ProjectCompany, require_company_of_endpoint, require_company_of_url
 from bcdesk.planning.connect import if_connector_installed
 from bcdesk.planning.recorded_companies import stored_companies_or_empty
+from bcdesk.profiles.idle_masks import without_idle
 from bcdesk.project import FILE_NAME, Project, TableSettings
 from bcdesk.replication.row_version.tracker import RowVersionTracker
 from bcdesk.replication.tracker import ChangeTracker
@@ -173,7 +174,7 @@ def _plan_table(
 
 def with_masks(project: Project, plan: TablePlan) -> TablePlan:
     """Gives the plan its own entry's masks, and those of all the project's entries for the same table."""
-    written = [plan.settings.mask, *project.settings.masks_of(plan.settings.number)]
+    written = without_idle(project, plan.table, [plan.settings.mask, *project.settings.masks_of(plan.settings.number)])
     return replace(plan, masks=masks_for(plan.table, written, MaskKey(project.folder), plan.tracking.modified_at))
 
 

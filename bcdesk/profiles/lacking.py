@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from bcdesk.filters import parse_view, resolve_view
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.tables import Table
+from bcdesk.profiles.idle_masks import has_field
 from bcdesk.profiles.tree import HEADER, Tree, mapping_of
 from bcdesk.profiles.wording import title_of
 
 Described = Mapping[int | str, Table | BcdeskError]
-_ABSENT = ("connector.no_table", "endpoint.unknown")
+_ABSENT = ("connector.no_table", "connector.refused", "endpoint.unknown")
 
 
 @dataclass
@@ -40,19 +41,35 @@ def fit(offered: Tree, had: Tree, described: Described, absent_masks: list[tuple
                 stays = _fit_filter(fitted, title, entry, earlier, table)
                 if stays:
                     _fit_mapping(fitted, title, entry, earlier or {}, table)
-                    _note_masks(fitted, title, entry, earlier or {}, table, absent_masks)
             elif table and table.code in _ABSENT:
                 stays = bool(earlier)
                 if not stays:
-                    fitted.lacking.append(f"{title} is left out, since this Business Central lacks it.")
+                    why = f" {table.what}" if table.code == "connector.refused" else ""
+                    fitted.lacking.append(f"{title} is left out, since this Business Central lacks it.{why}")
             else:
                 stays, fitted.is_checked = True, False
             if not stays:
                 del fitted.tree[name][key]
                 names.update(_names(name, entry))
         names.difference_update(*(_names(name, entry) for entry in fitted.tree[name].values()))
+    _keep_masks(fitted, offered)
+    for name in gone:
+        for key, entry in fitted.tree[name].items():
+            if isinstance(table := described.get(ref_of(entry)), Table):
+                _note_masks(fitted, title_of(name, entry), entry, had[name].get(key, {}), table, absent_masks)
+            else:
+                fitted.absent_masks += [mask for mask in absent_masks if mask[0] == ref_of(entry)]
     _fit_schedules(fitted, gone)
     return fitted
+
+
+def _keep_masks(fitted: Fitted, offered: Tree) -> None:
+    """A table's masks also cover its other entries and its exports, which must not lose them when it is set aside."""
+    for gone in (entry for key, entry in offered["tables"].items() if key not in fitted.tree["tables"]):
+        for entry in (*fitted.tree["tables"].values(), *fitted.tree["exports"].values()):
+            if ref_of(entry) == ref_of(gone):
+                blanked = {name: kind for name, kind in gone["mask"].items() if kind == "blank"}
+                entry["mask"] = gone["mask"] | entry["mask"] | blanked
 
 
 def _names(name: str, entry: Tree) -> set[str]:
@@ -97,10 +114,6 @@ def _note_masks(
         if (name not in earlier.get("mask", ()) or mask in known) and not has_field(table, name):
             fitted.absent_masks.append(mask)
             fitted.lacking.append(f"The mask of field {name} of {title} is idle, since this Business Central lacks it.")
-
-
-def has_field(table: Table, name: str) -> bool:
-    return any(name.strip().casefold() in (str(each.no), each.name.casefold()) for each in table.fields)
 
 
 def _fit_schedules(fitted: Fitted, gone: Mapping[str, set[str]]) -> None:

@@ -1,6 +1,7 @@
 """A profile's files: profile.toml, and the mappings that it names."""
 
 import hashlib
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -133,7 +134,7 @@ def shipped_name(text: str) -> str:
 
 
 def folder_of(place: Path | str) -> Path:
-    path = Path(place).absolute()
+    path = Path(os.path.abspath(place))  # noqa: PTH100 - resolve() would turn a mapped drive into a UNC path
     return path.parent if path.name.lower() == PROFILE_FILE else path
 
 

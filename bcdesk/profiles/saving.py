@@ -49,9 +49,9 @@ def save_profile(project: Project, place: Path | str, name: str = "", overwrite:
     folder, link = folder_of(place), Link.read(project.folder)
     earlier = _earlier(folder, link, overwrite)
     header = earlier.settings.model_dump(include={"name", "revision", "description"}) if earlier else {}
-    header["name"] = name or header.get("name") or folder.resolve().name
-    like = replace(earlier or Profile(ProfileSettings(name="new")), place=str(folder))
-    like = replace(like, settings=like.settings.model_copy(update=dict(_header(header))))
+    header["name"] = name or header.get("name") or folder.name
+    settings = document.validate_as(ProfileSettings, header, "The profile")
+    like = Profile(settings, place=str(folder), text=earlier.text if earlier else "")
 
     copies = [profile_in(link.taken), profile_in(link.offered)] if link else []
     trees = Trees(project, *copies)
@@ -78,11 +78,6 @@ def save_profile(project: Project, place: Path | str, name: str = "", overwrite:
             files.setdefault(folder / path.replace("\\", "/"), None)
     write_all(files | {project.folder / LINK_FILE: new_link.dumps()})
     return SavedProfile(profile, left_out, is_changed)
-
-
-def _header(values: dict[str, object]) -> Iterator[tuple[str, object]]:
-    checked = document.validate_as(ProfileSettings, values, "The profile")
-    return ((key, getattr(checked, key)) for key in values)
 
 
 def _earlier(folder: Path, link: Link | None, overwrite: bool) -> Profile | None:

@@ -101,6 +101,9 @@ def _run_with_schedule(
 ) -> RunFinished:
     try:
         with as_scheduled(project.settings, request, control) as scheduled:
+            project, lacking = without_lacking(project, control)
+            for warning in lacking:
+                control.warn(warning)
             if request.command == "reconcile":
                 from bcdesk.runs.reconciling import run_reconcile
 
@@ -130,7 +133,6 @@ def _run_tables(project: Project, request: RunRequest, control: RunControl) -> l
         control.warn(str(expiring))
     try:
         with open_source(project, control) as source, open_destination(project, control) as destination:
-            project = without_lacking(project, source, control.warn)
             scheduler = prepare(project, request, source, destination, control)
             with views_kept_in_step(project, destination, control):
                 scheduler.run_command(COMMANDS[request.command])

@@ -32,6 +32,7 @@ def _costs(difference: Difference, merged: Merged, found: Described) -> list[_Co
             entry = merged.new["tables"].get(key) or merged.old["tables"][key]
             table = found.get(ref_of(entry))
             costs = _table_costs(difference, entry, table if isinstance(table, Table) else None)
+            costs += _shared_mask_costs(difference, merged)
             return costs + [(_TASKS, False)] * (merged.after.settings.bundle.style == "classic")
         case ("schedules" | "bundle", *_):
             return [(_TASKS, False)]
@@ -60,6 +61,19 @@ def _costs(difference: Difference, merged: Merged, found: Described) -> list[_Co
     return []
 
 
+def _shared_mask_costs(difference: Difference, merged: Merged) -> list[_Cost]:
+    """A table's masks also cover its other entries and its exports."""
+    entry = difference.new or difference.old
+    if setting_path(difference) or not entry["mask"]:
+        return []
+    others = (other for name in ("tables", "exports") for other in merged.new[name].values() if other is not entry)
+    if all(ref_of(other) != ref_of(entry) for other in others):
+        return []
+    if difference.new:
+        return [("Its masks also cover the table's other entries and exports, whose copies are rewritten.", True)]
+    return [("Its masks are taken off the table's other entries and exports, which get the real values.", True)]
+
+
 def _table_costs(difference: Difference, entry: Tree, table: Table | None) -> list[_Cost]:
     old, new = difference.old, difference.new
     match setting_path(difference):
@@ -70,7 +84,7 @@ def _table_costs(difference: Difference, entry: Tree, table: Table | None) -> li
         case ("output",):
             return [("A full reload into a new SQL table. The old one stays, and is no longer updated.", False)]
         case ("view",):
-            costs = [("The next sync goes through the whole table again, as in a reload.", False)]
+            costs = [("The next sync reloads the whole table.", False)]
             fate = "flagged as deleted" if entry.get("keep_deleted") else "removed"
             return costs + [(f"Copied rows outside the new filter are {fate}.", True)] * bool(new)
         case ("mapping",):

@@ -1,14 +1,13 @@
 """Starting a project from a profile, and taking a profile's changes."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from bcdesk.mapping import sql_name
+from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
-from bcdesk.planning.connect import open_source, with_few_retries
-from bcdesk.planning.profiles import describe_tables
+from bcdesk.planning.profiles import describe_tables, without_lacking
 from bcdesk.profiles.building import profile_of
 from bcdesk.profiles.lacking import Described
 from bcdesk.profiles.link import Link
@@ -74,14 +73,12 @@ def create_from_profile(folder: Path, values: dict[str, Any], draft: ProjectDraf
         folder, shared | values | {"tables": shared["tables"] + own}, draft.mappings, draft.profile
     )
     # A new project seldom has its secret yet. Its first run then asks BC instead.
-    with suppress(BcdeskError):
-        return check_profile(project)
-    return project, []
+    return without_lacking(project)
 
 
 def check_profile(project: Project, secret: str | None = None) -> tuple[Project, list[str]]:
     """Sets aside what BC lacks of a profile that was just taken. Returns the project, and what BC lacks."""
-    return checked_against_bc(project, lambda refs: _describe(project, list(refs), secret))
+    return checked_against_bc(project, lambda refs: describe_tables(project, refs, secret))
 
 
 def plan_update(project: Project, place: Path | str | None = None, secret: str | None = None) -> ProfileUpdate:
@@ -97,7 +94,7 @@ def plan_update(project: Project, place: Path | str | None = None, secret: str |
     offered, warnings = _with_report_tables(profile), list[str]()
     found: Described | None = None
     try:
-        found = _describe(project, refs_of(offered), secret)
+        found = describe_tables(project, refs_of(offered), secret)
     except Cancelled:
         raise
     except BcdeskError as error:
@@ -106,6 +103,9 @@ def plan_update(project: Project, place: Path | str | None = None, secret: str |
     result.link.digest = profile.digest
     known = {problem.what for problem in mistakes(project.settings)}
     warnings += [f"{each.what} {each.step}" for each in mistakes(result.after.settings) if each.what not in known]
+    for path, mapping in result.after.unsaved.items():
+        errors = (finding for finding in MappingEditor(mapping).findings if finding.level == "error")
+        warnings += [f"{path} will stop its table. {finding.text}" for finding in errors]
     return ProfileUpdate(
         profile.name,
         profile.place,
@@ -118,11 +118,6 @@ def plan_update(project: Project, place: Path | str | None = None, secret: str |
         result.link != link or result.new != result.old,
         result,
     )
-
-
-def _describe(project: Project, refs: list[int | str], secret: str | None) -> Described:
-    with open_source(with_few_retries(project), secret=secret) as source:
-        return describe_tables(project, source, refs)
 
 
 def _with_report_tables(profile: Profile) -> Profile:

@@ -210,7 +210,7 @@ def test_what_bc_lacks_is_reported_and_taken_up_later(bc, profile, init, run, mo
         if not is_signed_in:
             patch.delenv("BCDESK_SOURCE_SECRET")
         folder = init("a", "--profile", shared)
-    for command in (["sync"], ["sync"], ["profile", "update"]):
+    for command in (["check"] if is_signed_in else ["sync"], ["sync"], ["profile", "update"]):
         said = run(folder, *command)
         assert "Table 80802 is left out" in said
         assert '"Grade" of Customer (table 18) is left out' in said
@@ -229,6 +229,34 @@ def test_what_bc_lacks_is_reported_and_taken_up_later(bc, profile, init, run, mo
     said = run(folder, "sync")
     assert "Samples" in said
     assert "left out" not in said
+
+
+def test_a_field_that_bc_gains_is_masked_before_any_update(bc, profile, init, run, cli):
+    folder = init("a", "--profile", profile(f'{VENDOR}mask = {{ Passport = "blank" }}\n'))
+    assert "The mask of field Passport" in run(folder, "sync")
+
+    bc.steps([{"do": "add_field", "table": 23, "field": 50123, "name": "Passport", "type": "Text", "length": 20}])
+    number = bc.rows(23, [1])[0][0]
+    bc.steps([{"do": "modify", "table": 23, "key": [number], "fields": {"50123": "X123"}}])
+    assert "X123" in str(bc.rows(23, [50123]))
+    run(folder, "sync")
+    with closing(sqlite3.connect(folder / "replica.db")) as connection:
+        assert connection.execute("SELECT DISTINCT Passport FROM Vendor").fetchall() == [("",)]
+
+    edit(folder / "bcdesk.toml", "Passport", "Pasport")
+    assert "does not have" in cli("sync", "--project", folder).output
+
+
+def test_an_export_keeps_the_masks_of_a_table_whose_filter_does_not_fit(profile, init):
+    export = '[[exports]]\nname = "Vendors"\ntable = 23\nto = "out/v.csv"\n'
+    folder = init(
+        "a", "--profile", profile(f'{VENDOR}view = "WHERE(Grade=CONST(A))"\nmask = {{ 2 = "blank" }}\n{export}')
+    )
+
+    settings = Project.open(folder).settings
+    assert not settings.tables
+    assert settings.exports[0].mask == {"2": "blank"}
+    assert "does not fit" in profile_status(folder).lacking[0]
 
 
 @pytest.mark.parametrize(
