@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from bcdesk.bundle import handover, server, task_xml
 from bcdesk.bundle.classic import classic_scripts, classic_tables, classic_warnings
+from bcdesk.bundle.field_lists import FIELD_LISTS, field_lists_text, stored_field_lists_text
 from bcdesk.bundle.scripts import ACCOUNT, CmdScript, account_script, bcdesk_scripts
 from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
@@ -18,7 +19,7 @@ from bcdesk.planning.recorded_companies import with_listed_spellings
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.schedules import FIRST_LOAD
 from bcdesk.reporting.dictionary.page import dictionary_page
-from bcdesk.reporting.dictionary.reading import read_dictionary, undescribed_dictionary
+from bcdesk.reporting.dictionary.reading import Dictionary, read_dictionary, undescribed_dictionary
 
 _ENCODINGS = {"cmd": "ascii", "ps1": "ascii", "xml": "utf-16-le", "sql": "utf-8-sig"}
 
@@ -85,6 +86,8 @@ def build_bundle(project: Project, control: RunControl | None = None, describe_t
         )
     bcdesk = server.program_command(project, "bcdesk", bundle.warn)
     scripts = _prepare_classic(bundle, control) if is_classic else bcdesk_scripts(settings, bcdesk)
+    dictionary = _described_tables(bundle, control) if settings.tables and describe_tables else None
+    field_lists = field_lists_text(project, dictionary) if dictionary else stored_field_lists_text(project)
     texts = {
         **{script.path: script.text() for script in scripts},
         **{f"tasks/{schedule.id}.xml": task_xml.scheduled_task(project, schedule) for schedule in settings.timetable},
@@ -94,12 +97,14 @@ def build_bundle(project: Project, control: RunControl | None = None, describe_t
         "tasks/Tasks.ps1": template_text("Tasks.ps1"),
         ACCOUNT: account_script(bcdesk).text(),
         **({"tasks/SqlServerAgent.sql": agent_script(project)} if _is_on_sql_server(project) else {}),
-        handover.RUNBOOK: handover.runbook(project),
+        handover.RUNBOOK: handover.runbook(project, field_lists),
         handover.CHECKLIST: handover.checklist(project),
     }
     bundle.files = [BundleFile(path, text) for path, text in texts.items()]
     if settings.tables:
-        bundle.files.append(_dictionary_file(bundle, control, describe_tables))
+        bundle.files.append(_dictionary_file(project, dictionary))
+        if field_lists:
+            bundle.files.append(BundleFile(FIELD_LISTS, field_lists, is_kept=not dictionary))
         bundle.warnings += bundle.dictionary_warnings
     return bundle
 
@@ -108,18 +113,22 @@ def _is_on_sql_server(project: Project) -> bool:
     return isinstance(server_of(project.settings.destination.connect, project.folder).dialect, SqlServerDialect)
 
 
-def _dictionary_file(bundle: Bundle, control: RunControl | None, describe_tables: bool) -> BundleFile:
-    project, name = bundle.project, handover.DICTIONARY
-    if describe_tables:
-        try:
-            dictionary = read_dictionary(project, control)
-        except Cancelled:
-            raise
-        except BcdeskError as error:
-            bundle.dictionary_warnings.append(f"{name} was not brought up to date. {error.what}")
-        else:
-            bundle.dictionary_warnings += dictionary.warnings
-            return BundleFile(name, dictionary_page(dictionary))
+def _described_tables(bundle: Bundle, control: RunControl | None) -> Dictionary | None:
+    try:
+        dictionary = read_dictionary(bundle.project, control)
+    except Cancelled:
+        raise
+    except BcdeskError as error:
+        bundle.dictionary_warnings.append(f"{handover.DICTIONARY} was not brought up to date. {error.what}")
+        return None
+    bundle.dictionary_warnings += dictionary.warnings
+    return dictionary
+
+
+def _dictionary_file(project: Project, dictionary: Dictionary | None) -> BundleFile:
+    name = handover.DICTIONARY
+    if dictionary:
+        return BundleFile(name, dictionary_page(dictionary))
     if project.existing_path(name).exists():
         return BundleFile(name, read_text(project.existing_path(name), "page").replace("\r\n", "\n"), is_kept=True)
     return BundleFile(name, dictionary_page(undescribed_dictionary(project)))

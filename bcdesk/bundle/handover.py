@@ -1,11 +1,13 @@
 """The two pages that a consultant hands over: one before the visit, and one after it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from bcdesk.bundle.classic import look_back
+from bcdesk.bundle.field_lists import FieldList, list_key, parse_field_lists
 from bcdesk.bundle.scheduler import RESULTS
 from bcdesk.bundle.scripts import LOG_BYTES
 from bcdesk.bundle.server import TaskAccount, folder_on_server
@@ -35,9 +37,12 @@ class _CopiedFields:
     """These are the mapping's fields, or None if there is no mapping, or it cannot be read."""
     left_out: list[str]
     """The last verify recorded these fields as not copied. Without a verify, the list is empty."""
+    masks: dict[str, str]
+    """These are the masks of all the table's entries, as the project spells them."""
+    described: FieldList | None
 
 
-def _copied_fields(project: Project) -> list[_CopiedFields]:
+def _copied_fields(project: Project, lists: Mapping[str, FieldList]) -> list[_CopiedFields]:
     verified = _left_out_at_last_verify(project)
     tables = []
     for entry in project.settings.tables:
@@ -51,7 +56,12 @@ def _copied_fields(project: Project) -> list[_CopiedFields]:
                 ]
                 output = output or sql_name(mapping.table_name)
         left_out = [name for name in verified.get(output.casefold(), ()) if name not in (mapped or ())]
-        tables.append(_CopiedFields(entry, mapped, left_out))
+        masks: dict[str, str] = {
+            f"Field {name}" if name.isdecimal() else name: kind
+            for written in project.settings.masks_of(entry.number)
+            for name, kind in written.items()
+        }
+        tables.append(_CopiedFields(entry, mapped, left_out, masks, lists.get(list_key(project, entry))))
     return tables
 
 
@@ -67,7 +77,7 @@ def _left_out_at_last_verify(project: Project) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def runbook(project: Project) -> str:
+def runbook(project: Project, field_lists: str = "") -> str:
     settings = project.settings
 
     def time_limit(schedule: ScheduleSettings) -> str:
@@ -80,7 +90,7 @@ def runbook(project: Project) -> str:
         customer=project.name,
         settings=settings,
         dictionary=DICTIONARY,
-        copied=_copied_fields(project),
+        copied=_copied_fields(project, parse_field_lists(field_lists)),
         classic=settings.bundle.style == "classic",
         has_agent=settings.agent.take_tasks or any(schedule.cycle_seconds for schedule in settings.timetable),
         database=server_of(settings.destination.connect, _CURRENT_FOLDER),

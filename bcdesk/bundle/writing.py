@@ -19,7 +19,7 @@ from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.project import Project
 
 MANIFEST = "tasks/bundle.json"
-_OWN_PATH = re.compile(r"(?:tasks/|companies/)?[\w-]+\.(?:cmd|xml|ps1|sql|html)", re.ASCII)
+_OWN_PATH = re.compile(r"(?:tasks/|companies/)?[\w-]+\.(?:cmd|xml|ps1|sql|html)|tasks/fields\.json", re.ASCII)
 
 OnEdit = Literal["stop", "keep", "replace"]
 

@@ -21,6 +21,8 @@ from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project, TableSettings
 from bcdesk.reporting.dictionary.commenting import Commenter
 from bcdesk.reporting.views.updating import has_whole_tables, update_script
+from bcdesk.secrets.mask_key import MaskKey
+from bcdesk.transforms.masks import masks_for
 
 
 @dataclass(frozen=True)
@@ -100,4 +102,6 @@ def preview(
     dialect, output = server_of(destination.connect, project.folder).dialect, entry.output or sql_name(table.name)
     layout, _ = build_layout(table, output, mapping, column_names)
     layout = replace(layout, keep_deleted=entry.keep_deleted, history=entry.history)
+    if masks := masks_for(table, project.settings.masks_of(entry.number), MaskKey(project.folder)):
+        layout = masks.on(layout)
     return _script_text(dialect, new_table_statements(dialect, destination.schema_name, layout))

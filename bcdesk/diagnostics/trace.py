@@ -266,7 +266,8 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         entries, problem = list[LogEntry](), "Only the connector reads it."
         if not plan.table.endpoint:
             ids = {layout.id_of(row) for row in (bc_row, sql_row) if row}
-            history = result_or_error(partial(record_history, source, sides.company, plan.table, wanted, ids))
+            masked = plan.masks.by_number if plan.masks else {}
+            history = result_or_error(partial(record_history, source, sides.company, plan.table, wanted, ids, masked))
             entries, problem = ([], str(history)) if isinstance(history, BcdeskError) else (history, "")
         modified, written_by = sides.modified_at(sql_row) if sql_row else None, None
         if modified:

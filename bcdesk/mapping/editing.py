@@ -9,7 +9,8 @@ from functools import cached_property
 from bcdesk.mapping.checks import ALWAYS_COPIED, Finding, can_hold_set, check_mapping
 from bcdesk.mapping.file import MappingEntry, MappingFile
 from bcdesk.mapping.names import claim_name, default_names, fold_name, sql_name
-from bcdesk.mapping.standard_tables import flow_field_alternative, looks_personal
+from bcdesk.mapping.personal import personal_kind
+from bcdesk.mapping.standard_tables import flow_field_alternative
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.remedies import Wording
@@ -78,6 +79,8 @@ class FieldRow:
     level: str = ""
     """`error`, `warning` or empty."""
     note: Wording = ""
+    is_personal: bool = False
+    """By its name it is likely to hold personal data."""
 
     @property
     def is_dimension(self) -> bool:
@@ -110,7 +113,7 @@ class FieldRow:
             return "FlowField" if field.is_flow_field else "FlowFilter"
         if field.why_left_out:
             return str(field.type) if field.enabled else "Disabled"
-        return "Personal data" if looks_personal(field) else ""
+        return "Personal data" if self.is_personal else ""
 
     @property
     def is_included(self) -> bool:
@@ -192,6 +195,7 @@ class MappingEditor:
             column = self.known.get(no, name)
         default, is_key = self._defaults.get(no) or sql_name(name), bool(self.table and no in self.table.key)
         row = FieldRow(no, name, field, index, column, default, validate=bool(entry and entry.validate), is_key=is_key)
+        row = replace(row, is_personal=bool(self.table and field and personal_kind(self.table, field)))
         if entry and (finding := self._worst_findings.get(index)):
             return replace(row, level=finding.level, note=finding.text)
         if row.is_key and not entry:
@@ -214,7 +218,7 @@ class MappingEditor:
             return f"{reason}. {flow_field_alternative(self.table, field)}".strip()
         if field.state == "Pending":
             return "Obsolete: a later version of Business Central will remove it."
-        return "May be personal data." if looks_personal(field) else ""
+        return "May be personal data." if row.is_personal else ""
 
     def with_fields(self, rows: Iterable[FieldRow], *, costly_too: bool = True) -> MappingFile:
         """Without `costly_too`, FlowFields, Blobs, media and dimensions stay as they are."""

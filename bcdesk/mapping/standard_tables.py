@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from bcdesk.model.remedies import Remedy, Wording, sentences
-from bcdesk.model.tables import Field, FieldType, Table
+from bcdesk.model.tables import Field, Table
 
-_PERSONAL = re.compile(r"(?i)e-?mail|phone|birth|social security|iban|bank account no|(first|middle|last) name|surname")
 _POSTED_VIEW = "WHERE(status=FILTER(Open|Paid|Canceled|Corrective))"
 _POSTED_HEADERS = (112, 114, 122, 124)
 _POSTED_LINES = (113, 115, 123, 125)
@@ -67,8 +66,3 @@ def flow_field_alternative(table: Table, field: Field) -> str:
 def detail_tables(table: int) -> list[int]:
     """The tables that this one's well-known FlowFields are summed from."""
     return [number for _, number, _ in _read_preset("details").get(str(table), ())]
-
-
-def looks_personal(field: Field) -> bool:
-    """Judges by the field's name alone, since the connector does not see BC's data classification."""
-    return field.type in (FieldType.TEXT, FieldType.CODE, FieldType.DATE) and bool(_PERSONAL.search(field.name))

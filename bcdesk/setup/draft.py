@@ -24,6 +24,7 @@ from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.settings import ReportSettings
 from bcdesk.reporting.views.rules import lacks_whole_copy
+from bcdesk.setup.masks import mask_warnings
 
 EXPIRY_FORM = "Write year, month and day, as in 2027-06-30."
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent", "reports")
@@ -237,6 +238,7 @@ class ProjectDraft:
                         )
             if key in earlier:
                 warnings += self._leftover_warnings(earlier[key], entry)
+        warnings += mask_warnings(saved.tables if saved else (), [each for each in self.tables if each not in unloaded])
         with suppress(ValidationError):
             days = PurgeSettings.model_validate(dict(self.purge)).deleted_days
             if saved and days is not None and days != saved.purge.deleted_days:

@@ -16,6 +16,8 @@ class Mark(StrEnum):
     OWN_FIELDS = "Own fields"
     FILTER = "Filter"
     DIMENSIONS = "Dimensions"
+    MASKS = "Masked fields"
+    HISTORY = "History"
     UNSAVED = "Not saved"
 
 
@@ -40,6 +42,8 @@ def table_marks(
         Mark.OWN_FIELDS: bool(paths),
         Mark.FILTER: any(entry.view.strip() for entry in entries),
         Mark.DIMENSIONS: any(mapped.dimension for mapping in mappings for mapped in mapping.entries),
+        Mark.MASKS: any(entry.mask for entry in entries),
+        Mark.HISTORY: any(entry.history for entry in entries),
         Mark.UNSAVED: is_changed or any(path in unsaved for path in paths),
     }
     return [mark for mark in Mark if applies[mark]]

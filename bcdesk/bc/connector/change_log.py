@@ -1,6 +1,6 @@
 """Reading BC's Change Log. It is an ordinary table to the connector, and bcdesk never writes or purges it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -23,6 +23,7 @@ _TIME, _TABLE, _TYPE, _SYSTEM_ID = 2, 5, 9, 26
 _KEY_FIELDS = (15, 18, 21)
 _TRACED_FIELDS = (1, _TIME, 4, _TYPE, 7, 10, 11)
 _TRACED_ENTRIES = 100
+_MASKED = "(masked)"
 NO_ID = "00000000-0000-0000-0000-000000000000"
 
 
@@ -115,9 +116,17 @@ class LogEntry:
 
 
 def record_history(
-    connector: Connector, company: Company, table: Table, key: Row, system_ids: Iterable[str]
+    connector: Connector,
+    company: Company,
+    table: Table,
+    key: Row,
+    system_ids: Iterable[str],
+    masked: Container[int] = (),
 ) -> list[LogEntry]:
-    """A record's newest entries: by SystemId, which follows renames, and by key, which finds its predecessors."""
+    """A record's newest entries: by SystemId, which follows renames, and by key, which finds its predecessors.
+
+    The values of the `masked` fields are left out.
+    """
     searches = [[_range(_SYSTEM_ID, system_id)] for system_id in system_ids]
     searchable = (FieldType.CODE, FieldType.TEXT, FieldType.INTEGER, FieldType.BIG_INTEGER, FieldType.OPTION)
     if len(key) <= len(_KEY_FIELDS) and all(table.by_number[no].type in searchable for no in table.key):
@@ -130,7 +139,8 @@ def record_history(
             name = table.by_number[no].name if no in table.by_number else f"Field {no}"
             change = CHANGE_KINDS[kind].removesuffix("s")
             time = codec.stored_date_time(at) if at else ""
-            entries[number] = LogEntry(int(number), time, user, change, name, old, new)
+            values = (_MASKED if value and no in masked else value for value in (old, new))
+            entries[number] = LogEntry(int(number), time, user, change, name, *values)
     return sorted(entries.values(), key=lambda entry: -entry.number)[:_TRACED_ENTRIES]
 
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 from bcdesk.destinations.schema.target import wanted_columns
 from bcdesk.destinations.tables import SqlColumn, TableSchema
+from bcdesk.destinations.writing.history import history_location
+from bcdesk.mapping.personal import personal_kind
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, DELETED_COLUMN, Column
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Field, FieldType, Table
+from bcdesk.project import TableSettings
 from bcdesk.reporting.dictionary.relations import Catalogue, CopiedTable, Relation
 
 _OWN_COLUMNS = {
@@ -19,6 +22,10 @@ _OWN_COLUMNS = {
     DELETED_AT_COLUMN: "When bcdesk found the record gone, in UTC. It is NULL while the record exists.",
 }
 _SHARED_COMPANY = "Always empty, since all companies share this table."
+_BY_MASK = {
+    "hash": "Masked: it holds a keyed hash in place of the value. Equal values have equal hashes.",
+    "blank": "Masked: it is always blank, whatever Business Central has.",
+}
 _BY_NUMBER = {
     SYSTEM_ID: "Identifies the record within its company, also after a rename.",
     ROW_VERSION: "Rises with each change to the record.",
@@ -49,6 +56,7 @@ class ColumnEntry:
     """The field's number. An endpoint's property has none."""
     notes: Sequence[str] = ()
     relations: Sequence[Relation] = ()
+    mask: str = ""
 
     @property
     def caption(self) -> str:
@@ -75,6 +83,17 @@ class TableEntry:
     keeps_deleted: bool
     columns: Sequence[ColumnEntry]
     fields_left_out: Sequence[str]
+    settings: TableSettings
+    personal_in_clear: Sequence[str]
+    """The names of the fields that look personal, and are copied without a mask."""
+
+    @property
+    def masked(self) -> dict[str, str]:
+        return {column.field.name: column.mask for column in self.columns if column.field and column.mask}
+
+    @property
+    def history(self) -> TableSchema | None:
+        return history_location(self.location) if self.settings.history else None
 
     @property
     def view(self) -> TableSchema:
@@ -116,10 +135,11 @@ def table_entry(
             column.name,
             sql_type,
             field.no in table.key,
-            None if is_added else field,
+            None if is_added else table.by_number[field.no],
             None if is_added or table.endpoint else field.no,
-            _notes(copied, column),
-            catalogue.relations(copied, column, company_schema),
+            [_BY_MASK[field.mask]] if field.mask else _notes(copied, column),
+            () if field.mask else catalogue.relations(copied, column, company_schema),
+            field.mask,
         )
 
     return TableEntry(
@@ -131,6 +151,8 @@ def table_entry(
         flags_deleted,
         [entry(column) for column in wanted_columns(layout, flags_deleted)],
         layout.fields_left_out,
+        settings,
+        [each.field.name for each in layout.columns if not each.field.mask and personal_kind(table, each.field)],
     )
 
 

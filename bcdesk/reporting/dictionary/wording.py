@@ -30,6 +30,8 @@ def table_comments(entry: TableEntry) -> list[Comments]:
         rows.append(f"It has only the rows within the filter {entry.filter}, so its sums can differ from the source's.")
     if entry.keeps_deleted:
         rows.append("It keeps deleted records, flagged in _deleted.")
+    if entry.history:
+        rows.append(f"{entry.history.name} has each version that a sync saw, from _valid_from until _valid_to.")
     origin = f"A copy of {entry.origin} in Business Central."
     for_table = [origin, *rows, f"{entry.view.name} shows it with the names of options."]
     for_view = [f"{entry.location.name}, with the names of options.", origin, *rows]

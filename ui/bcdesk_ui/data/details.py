@@ -23,6 +23,7 @@ from bcdesk_ui.data.dimensions import DimensionsTab
 from bcdesk_ui.data.fields import FieldEditor, UndoHistory
 from bcdesk_ui.data.file_dialog import MAPPING_FILES
 from bcdesk_ui.data.listing import TABLES, TableList
+from bcdesk_ui.data.masks import MaskBar
 from bcdesk_ui.data.options import OptionsTab
 from bcdesk_ui.data.preview import DataPreview, SqlPreview
 from bcdesk_ui.data.related import RelatedTab
@@ -82,6 +83,12 @@ class TableDetails(QWidget):
         fields = FieldEditor("Fields", has_details=True)
         fields.edited.connect(self._edit_mapping)
         return fields
+
+    @cached_property
+    def masks(self) -> MaskBar:
+        masks = MaskBar(self._workspace, self.fields.grid)
+        self.fields.add_below(masks)
+        return masks
 
     @cached_property
     def filter(self) -> FilterEditor:
@@ -198,7 +205,7 @@ class TableDetails(QWidget):
                 self.related.show_tables(self._related, bool(current.summary.endpoint))
                 return self.related
             case "Preview":
-                self.preview.show_table(current.entry, editor)
+                self.preview.show_table(current.entry, editor, current.masks)
                 return self.preview
             case "Options":
                 self.options.show_table(current, editor)
@@ -207,7 +214,9 @@ class TableDetails(QWidget):
                 self.sql.show_table(current.entry, editor)
                 return self.sql
         self.fields.set_locked(not current.is_copied)
-        self.fields.show_mapping(editor, current.history, current.types, current.sample)
+        self.fields.masks = current.masks
+        self.fields.show_mapping(editor, current.history, current.types, current.masked_sample)
+        self.masks.show_table(current)
         return self.fields
 
     def _fill_empty(self, current: TableMapping | None) -> QWidget:
@@ -320,7 +329,7 @@ class TableDetails(QWidget):
     def _replace_mapping(self, mapping: MappingFile) -> None:
         """Goes through the Fields tab, so that its Undo takes the step back."""
         if (current := self.current) and (editor := current.editor):
-            self.fields.show_mapping(editor, current.history, current.types, current.sample)
+            self.fields.show_mapping(editor, current.history, current.types, current.masked_sample)
             self.fields.replace_with(mapping)
 
     def _start_from_defaults(self) -> None:

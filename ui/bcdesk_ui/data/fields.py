@@ -34,6 +34,7 @@ _CAUTION = "A column that the database already has is renamed by the next run, a
 _FLAGS = {"validate_on_insert": "Insert", "validate_on_modify": "Modify", "validate_on_delete": "Delete"}
 _FLAGS_TIP = "Business Central then runs its own checks on each record, as it does for a user."
 _TICK_PIXELS = 28
+_MASKED = {"hash": "Hashed", "blank": "Blanked"}
 _LEVELS: dict[str, tuple[Tone, str]] = {"error": ("bad", "close-circle"), "warning": ("warning", "alert")}
 
 
@@ -100,6 +101,8 @@ class FieldEditor(QWidget):
         self._history = UndoHistory()
         self._types: Mapping[int, str] = {}
         self._sample: Mapping[int, str] = {}
+        self.masks: Mapping[int, str] = {}
+        """The kind of mask that each masked field has. The owner sets it before `show_mapping`."""
         self._worker = BackgroundWorker(self)
         self.search = SearchField("Search fields", "Search")
         self.search.textChanged.connect(self._list_fields)
@@ -128,7 +131,11 @@ class FieldEditor(QWidget):
         self._empty.say("magnify", "No field matches", "Try part of a name, or a number.")
         about = column(row((self.facts, 1), column(self.count, STRETCH)), self.note, gap=1)
         tools, fields = row((self.search, 1), self._tools, gap=4), grid_card(self.grid, self._empty)
-        self.setLayout(column(tools, self.problem, (fields, 1), about, self._events, gap=6))
+        self._column = column(tools, self.problem, (fields, 1), about, self._events, gap=6)
+        self.setLayout(self._column)
+
+    def add_below(self, widget: QWidget) -> None:
+        self._column.addWidget(widget)
 
     def show_flags(self, is_shown: bool) -> None:
         """The Validate flags count only for an import into BC. While they are hidden, every edit keeps them."""
@@ -198,12 +205,12 @@ class FieldEditor(QWidget):
         ]
         columns: list[GridColumn[FieldRow]] = [
             GridColumn("No.", lambda field: _muted_cell(shown_number(field.source_no)), 4, longest=self._number_width),
-            GridColumn("Field", _name_cell, 12, 1, longest=lambda: self._widest[0] + tick_room),
+            GridColumn("Field", self._field_cell, 12, 1, longest=lambda: self._widest[0] + tick_room),
             GridColumn("Type", _type_cell, 10, optional=2),
             GridColumn("SQL name", _sql_name_cell, 20, 1, typing=typing, longest=lambda: self._widest[1]),
             *(details if self._has_details else ()),
             *(flags if self._shows_flags else ()),
-            GridColumn("Note", _note_cell, 11, optional=1),
+            GridColumn("Note", self._mask_or_note_cell, 11, optional=1),
         ]
         first, *others = columns if self._has_numbers else columns[1:]
         return [first if self._is_locked else replace(first, ticks=CellCheckBox(self._is_ticked, self._tick)), *others]
@@ -211,6 +218,19 @@ class FieldEditor(QWidget):
     def _number_width(self) -> int:
         digits = max((len(shown_number(field.source_no)) for field in self.editor.rows), default=0)
         return _TICK_PIXELS + self.grid.fontMetrics().horizontalAdvance("0" * digits)
+
+    def _field_cell(self, field: FieldRow) -> GridCell:
+        """This column is never hidden, so it also shows which fields are masked, and which perhaps should be."""
+        cell = _name_cell(field)
+        if kind := self.masks.get(field.no):
+            return replace(cell, tone="accent", glyph="eye-off-outline", tip=f"{cell.text}: {_MASKED[kind]}")
+        if self._has_details and field.is_personal and field.is_included:
+            return replace(cell, glyph="account-group-outline", tip=f"{cell.text}: May be personal data")
+        return cell
+
+    def _mask_or_note_cell(self, field: FieldRow) -> GridCell:
+        kind = self.masks.get(field.no)
+        return GridCell(_MASKED[kind], "accent") if kind and not field.level else _note_cell(field)
 
     def _sql_type_cell(self, field: FieldRow) -> GridCell:
         return _muted_cell(self._types.get(field.no, "") if field.is_included else "")
@@ -228,7 +248,10 @@ class FieldEditor(QWidget):
     def _show_note(self) -> None:
         chosen = self.grid.current
         tone = _LEVELS.get(chosen.level if chosen else "", ("muted", ""))[0]
-        self.note.say(_advice(chosen) if chosen and chosen.note else " ", tone)
+        advice = _advice(chosen) if chosen and chosen.note else " "
+        if chosen and not chosen.level and (kind := self.masks.get(chosen.no)):
+            advice = f"{_MASKED[kind]} before it reaches the database, a log or a file."
+        self.note.say(advice, tone)
         if not chosen:
             self.facts.setText("Select a field to see its type and advice.")
             return

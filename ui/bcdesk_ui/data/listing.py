@@ -30,6 +30,8 @@ _MARKS: dict[Mark, tuple[str, Tone]] = {
     Mark.OWN_FIELDS: ("table-column", "accent"),
     Mark.FILTER: ("filter-outline", "accent"),
     Mark.DIMENSIONS: ("chart-pie-outline", "accent"),
+    Mark.MASKS: ("eye-off-outline", "accent"),
+    Mark.HISTORY: ("history", "accent"),
     Mark.UNSAVED: ("pencil-outline", "warning"),
 }
 _DENIED = ("connector.no_permission", "connector.security_filter", "bc.forbidden")

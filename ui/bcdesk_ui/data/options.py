@@ -1,4 +1,4 @@
-"""The Options tab: a table's name in SQL, its companies, its deleted rows, its mapping file and how it is synced."""
+"""The Options tab: a table's name in SQL, its companies, its deleted rows and history, its mapping and its syncing."""
 
 from collections.abc import Callable
 
@@ -32,6 +32,8 @@ class OptionsTab(QWidget):
         self._output = TextField("SQL table")
         self._output.textEdited.connect(lambda text: self._edit("output", text))
         self._keep = CheckBox("Keep deleted rows, and flag them", lambda keep: self._edit("keep_deleted", keep))
+        self._history = CheckBox("Keep history", lambda keep: self._edit("history", keep))
+        self._about_history = Paragraph(kind="small", tone="muted")
         ticks = CellCheckBox[str](self._is_copied_for, self._tick_company)
         self._companies = Grid("Companies", [GridColumn("Company", GridCell, 10, 1, ticks=ticks)], plain=True)
         self._file = Paragraph()
@@ -39,6 +41,8 @@ class OptionsTab(QWidget):
         self._form = Form(self._output)
         self._form.add("Companies", self._companies)
         self._form.add("Deleted rows", self._keep)
+        self._form.add("Earlier versions", panel(row(self._history, STRETCH)))
+        self._form.add("", self._about_history)
         self._form.add("Mapping file", self._file)
         self._form.add("", panel(files))
         self._settings = Card(self._form)
@@ -53,6 +57,11 @@ class OptionsTab(QWidget):
         self._output.show_text(entry.output)
         self._output.setPlaceholderText(sql_name(table.name) if table else "")
         self._keep.setChecked(entry.keep_deleted)
+        self._history.setChecked(entry.history)
+        output = entry.output or (sql_name(table.name) if table else "<table>")
+        self._about_history.setText(
+            f"{output}_history gets each version of a row that a sync saw. Changes between two syncs are not seen."
+        )
         self._file.setText(entry.mapping or "None yet, so every stored field is copied.")
         self._show_companies(entry, not table or table.per_company)
         has_flow_fields = any(each.is_included and each.field and each.field.is_flow_field for each in editor.rows)

@@ -1,6 +1,7 @@
 """What a table's copy will look like: its first rows, and the SQL that creates it."""
 
 import asyncio
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -11,7 +12,9 @@ from bcdesk.filters import resolve_view
 from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Field, FieldType
+from bcdesk.planning.personal import masked_sample, readable_key
 from bcdesk.project import TableSettings
+from bcdesk.project.masks import MaskKind
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.widgets.controls import CodeView
@@ -46,15 +49,15 @@ class DataPreview(QWidget):
         self.empty = EmptyState()
         self.setLayout(column(grid_card(self.grid, self.empty)))
 
-    def show_table(self, entry: TableSettings, editor: MappingEditor) -> None:
+    def show_table(self, entry: TableSettings, editor: MappingEditor, masks: Mapping[int, MaskKind]) -> None:
         left_out = {field.no for field in editor.rows if not field.is_included}
-        key = entry.ref, entry.view, left_out, editor.table and id(editor.table)
+        key = entry.ref, entry.view, left_out, masks, editor.table and id(editor.table)
         if key != self._shown:
             self._shown = key
             self._say("timer-sand", "Reading the first rows…")
-            self._worker.start(self._fetch(entry.ref, entry.view, left_out))
+            self._worker.start(self._fetch(entry.ref, entry.view, left_out, masks))
 
-    async def _fetch(self, ref: int | str, view: str, left_out: set[int]) -> None:
+    async def _fetch(self, ref: int | str, view: str, left_out: set[int], masks: Mapping[int, MaskKind]) -> None:
         await asyncio.sleep(_PREVIEW_DELAY_SECONDS)
         project, catalog = self._workspace.project or self._workspace.connection_project(), self._workspace.catalog()
         table = await in_thread(lambda _: catalog.table(ref))
@@ -64,6 +67,8 @@ class DataPreview(QWidget):
             where = " within the filter" if view else ""
             self._say("table-off", "No rows", f"{catalog.company} has none{where}.")
             return
+        key = await in_thread(lambda _: readable_key(project.folder)) if "hash" in masks.values() else None
+        rows = [masked_sample(row, masks, key) for row in rows]
         shown = rows[0].keys() - left_out - {field.no for field in table.added_fields}
         self.grid.rows.set_columns([_sample_column(field, rows) for field in table.fields if field.no in shown], rows)
 

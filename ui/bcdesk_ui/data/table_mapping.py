@@ -11,8 +11,11 @@ from bcdesk.mapping.editing import MappingEditor, set_fields
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Table, TableSummary
 from bcdesk.planning.browsing import new_entry
+from bcdesk.planning.personal import masked_sample, readable_key, written_masks
 from bcdesk.project import TableSettings
 from bcdesk.project.mappings import MappingEdit, free_path, mapping_bytes, mapping_path
+from bcdesk.project.masks import MaskKind
+from bcdesk.secrets.mask_key import MaskKey
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.data.fields import UndoHistory
@@ -30,6 +33,7 @@ class TableMapping:
     column_names: Mapping[int, str] = field(default_factory=dict)
     types: Mapping[int, str] = field(default_factory=dict)
     sample: Mapping[int, str] = field(default_factory=dict)
+    mask_key: MaskKey | None = None
     dimensions: Mapping[str, str] = field(default_factory=dict)
     on_disk: bytes | None = None
     saved: MappingFile | None = None
@@ -56,6 +60,14 @@ class TableMapping:
     def entry(self) -> TableSettings:
         index = self.index
         return new_entry(self.summary, ()) if index is None else self.workspace.draft.tables[index]
+
+    @property
+    def masks(self) -> dict[int, MaskKind]:
+        return written_masks(self.workspace.draft.tables, self.table) if self.table else {}
+
+    @property
+    def masked_sample(self) -> dict[int, str]:
+        return masked_sample(self.sample, self.masks, self.mask_key)
 
     def edit_entry(self, key: str, value: object) -> None:
         if (index := self.index) is not None:
@@ -135,6 +147,8 @@ class TableMapping:
         on_progress()
         with suppress(BcdeskError):
             rows = await in_thread(lambda _: catalog.sample(table))
+            if any(listed.mask for listed in self.workspace.draft.tables):
+                self.mask_key = await in_thread(lambda _: readable_key(self.workspace.folder))
             # The rows are taken last to first, so that each field ends up with its first value that is not blank.
             self.sample = {no: value for row in reversed(rows) for no, value in row.items() if value.strip()}
             on_progress()
