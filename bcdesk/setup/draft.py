@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
-from pathlib import PureWindowsPath
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,7 +17,7 @@ from bcdesk.model.errors import InputError, InvalidValue
 from bcdesk.model.names import is_among, join_first
 from bcdesk.model.remedies import Wording
 from bcdesk.profiles.link import Link
-from bcdesk.project import BundleSettings, ExportSettings, Project, ScheduleSettings, Settings, TableSettings
+from bcdesk.project import BundleSettings, ExportSettings, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
@@ -74,33 +73,6 @@ class ProjectDraft:
         expires = str(settings.source.secret_expires or "")
         values |= {key: getattr(settings.destination, key) for key in _DESTINATION_KEYS}
         return cls(secret_expires=expires, **values, **source)
-
-    @classmethod
-    def from_template(cls, template: Project) -> "ProjectDraft":
-        """Copies another project's tables, mappings and schedules, without anything that names its customer.
-
-        Exports and their schedules stay behind, or this customer's rows could be sent to the other's places.
-        """
-        settings, edits, tables = template.settings, dict[str, MappingEdit](), []
-        for entry in settings.tables:
-            if entry.mapping and entry.mapping not in edits:
-                name = PureWindowsPath(entry.mapping).name
-                is_taken = any(edit.path.casefold() == f"mapping/{name}".casefold() for edit in edits.values())
-                path = f"mapping/{len(edits)}-{name}" if is_taken else f"mapping/{name}"
-                edits[entry.mapping] = MappingEdit(path, template.mapping(entry.mapping), None)
-            path = edits[entry.mapping].path if entry.mapping else ""
-            changes = {"endpoint": entry.endpoint, "mapping": path, "companies": (), "adopt": False}
-            tables.append(TableSettings.model_validate(entry.model_dump() | changes))
-        return cls(
-            tables=tuple(tables),
-            mappings=tuple(edits.values()),
-            schedules=tuple(
-                schedule.model_copy(update={"companies": ()})
-                for schedule in settings.schedules
-                if schedule.command != "export"
-            ),
-            bundle=settings.bundle.model_copy(update={"account": "", "folder": "", "program": ""}),
-        )
 
     @property
     def address(self) -> Address | None:

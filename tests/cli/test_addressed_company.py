@@ -10,8 +10,10 @@ import pytest
 from bcdesk.cli.bccl import run_line
 from bcdesk.demo.server import DemoServer
 from bcdesk.planning.connect import open_source
+from bcdesk.profiles.saving import save_profile
 from bcdesk.project import Project
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.profiles import draft_from_profile
 
 ENDPOINTS = [
     "{url}/ODataV4/Company('{name}')/Customer_Card",
@@ -184,9 +186,10 @@ def test_the_windows_address_ticks_its_company(bc, second, form):
     assert draft.companies in ((second.name,), (second.address("{id}"),))
 
 
-def test_a_template_does_not_pass_on_the_company_of_an_address(bc, project, second):
+def test_a_profile_does_not_pass_on_the_company_of_an_address(bc, project, second, tmp_path):
     write(project, bc.url, [second.name], f'endpoint = "{second.address(ENDPOINTS[0])}"')
 
-    (entry,) = ProjectDraft.from_template(Project.open(project.folder)).tables
+    save_profile(Project.open(project.folder), tmp_path / "Standard")
+    (entry,) = draft_from_profile(tmp_path / "Standard").tables
 
     assert entry.model_dump()["endpoint"] == "ODataV4/Customer_Card"

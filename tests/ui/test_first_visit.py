@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
 from bcdesk.journal import list_runs
+from bcdesk.profiles.merging import overrides
 from bcdesk.project import Project, TableSettings
 from bcdesk.setup.progress import SETUP_FILE
 from tests.support import databases
@@ -82,6 +83,8 @@ def test_twelve_clicks_lead_to_a_proved_and_scheduled_copy(
     assert len(clicks) == 12
 
     user.see("Verified against Business Central, and the reports reconciled")
+    user.see("Linked to the profile Finance")
+    assert overrides(Project.open(folder)) == []
     user.see("Nobody is alerted of a failure")
     assert set(task_scheduler.tasks) == {"first-load", "sync", "verify"}
     assert [run.command for run in list_runs(folder / "logs")] == ["reconcile", "verify", "load"]

@@ -1,9 +1,6 @@
 from PySide6.QtWidgets import QPlainTextEdit
 
-from bcdesk.mapping import MappingFile
-from bcdesk.project import Project, TableSettings, timetable
-
-MAPPING = '{"Customer": [{"FieldNo": 1, "FieldName": "No.", "MappedName": "Id"}]}'
+from bcdesk.project import Project, TableSettings
 
 
 def test_a_recent_project_opens_with_one_click(start, project):
@@ -11,31 +8,6 @@ def test_a_recent_project_opens_with_one_click(start, project):
     user = start()
     user.select("Recent projects", "CRONUS demo")
     user.see("6 tables are not loaded yet")
-
-
-def test_a_template_gives_its_tables_mappings_and_schedules_but_not_its_customer(start, with_tables, bc, tmp_path):
-    template = with_tables({"table": 18, "mapping": "maps/c.json", "companies": bc.companies[:1]})
-    template = template.save(timetable.with_schedule(template.settings, "Night", {"at": "02:00"}))
-    MappingFile.parse(MAPPING).write(template.path("maps/c.json"))
-    user = start()
-    user.click("From a template")
-    user.choose_file(template.path("bcdesk.toml"))
-    user.fill("Customer", "Fabrikam")
-    user.fill("Folder", str(tmp_path / "Fabrikam"))
-    user.click("Continue")
-    assert user.entry("Address").text() == ""
-    user.fill("Address", bc.url)
-    user.click("Basic")
-    user.fill("User", "demo")
-    user.click("Finish later")
-    user.click("Save")
-    user.wait_until_idle()
-
-    made = Project.open(tmp_path / "Fabrikam")
-    (table,) = made.settings.tables
-    assert (made.name, table.companies, made.settings.source.companies) == ("Fabrikam", (), ())
-    assert made.mapping(table.mapping).entries[0].mapped_name == "Id"
-    assert [each.name for each in made.settings.schedules] == ["Sync", "Verify", "Night"]
 
 
 def test_scripts_are_imported_with_what_they_leave_out_and_a_report(start, bc, tmp_path, vault):

@@ -214,6 +214,14 @@ class Workspace(QObject):
             self.health.refresh()
             return saved.project
 
+    async def rewrite(self, write: Callable[[], Project]) -> None:
+        """Lets the engine change the project's files. Edits that are not saved stay, on top of the result."""
+        async with self._file_lock:
+            project = await in_thread(lambda _: write())
+            self.just_written = {}
+            self._adopt(project, self.draft.rebased(self._saved, ProjectDraft.of(project.settings)))
+        self.health.refresh()
+
     @property
     def would_lose_edits(self) -> bool:
         """Until the project has a file, the guided set-up keeps its answers itself."""

@@ -1,4 +1,4 @@
-"""The dialog that asks for a new project's name and folder."""
+"""The dialog that asks for a new project's name and folder, and for the profile that it starts from."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,11 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
+from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.profiles import draft_from_profile
 from bcdesk.setup.progress import SETUP_FILE
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.profiles.picker import ProfilePicker
 from bcdesk_ui.widgets.controls import Button, TextField
 from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, row
 from bcdesk_ui.widgets.notices import Banner
@@ -22,6 +26,7 @@ class NewProjectDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self._projects = projects
+        self.start = ProjectDraft()
         self.name = TextField("Customer", "Contoso")
         self.folder_field = TextField("Folder")
         self.problem = Banner()
@@ -87,4 +92,22 @@ class NewProjectDialog(QDialog):
             raise InputError("project.exists", f"{self.folder} holds a set-up that is not finished.", step)
 
     def proceed(self) -> None:
+        self.accept()
+
+
+class NewFromProfileDialog(NewProjectDialog):
+    def __init__(self, parent: QWidget, projects: Path) -> None:
+        picker = ProfilePicker(projects)
+        super().__init__(parent, projects, "New project from a profile", column(Label("Profile"), picker, gap=4))
+        self._picker, self._reader = picker, BackgroundWorker(self, self.problem.report)
+        picker.changed.connect(self.problem.hide)
+        self.rejected.connect(self._reader.cancel)
+
+    def proceed(self) -> None:
+        self._reader.start(self._read())
+
+    async def _read(self) -> None:
+        place = self._picker.place
+        self.start = await in_thread(lambda _: draft_from_profile(place))
+        self.check_folder()
         self.accept()

@@ -13,11 +13,10 @@ from bcdesk.demo.launch import running_demo
 from bcdesk.demo.project import default_folder
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import FILE_NAME, Project
-from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.progress import SETUP_FILE, SetupProgress
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.data.file_dialog import edit_mapping_file
-from bcdesk_ui.frame.new_project import NewProjectDialog
+from bcdesk_ui.frame.new_project import NewFromProfileDialog, NewProjectDialog
 from bcdesk_ui.frame.script_import import ImportDialog, import_report
 from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
@@ -42,10 +41,10 @@ class ProjectOpener(QObject):
         self._worker = BackgroundWorker(self, self._report)
 
     def new(self) -> None:
-        self._start(self._new())
+        self._start(self._new(NewProjectDialog))
 
-    def from_template(self) -> None:
-        self._start(self._from_template())
+    def from_profile(self) -> None:
+        self._start(self._new(NewFromProfileDialog))
 
     def import_scripts(self) -> None:
         self._start(self._import())
@@ -75,22 +74,16 @@ class ProjectOpener(QObject):
         self.progressed.emit("")
         self._worker.start(coroutine)
 
-    async def _new(self, start: ProjectDraft | None = None, title: str = "New project") -> None:
-        dialog = NewProjectDialog(self._window, self._preferences.projects_folder, title)
+    async def _new(self, kind: type[NewProjectDialog]) -> None:
+        dialog = kind(self._window, self._preferences.projects_folder)
         if await show_dialog(dialog):
-            draft = replace(start or ProjectDraft(), name=dialog.name.text().strip())
+            draft = replace(dialog.start, name=dialog.name.text().strip())
             workspace = Workspace(dialog.folder, None, self._limits, draft)
             if await self._confirm_leaving():
                 await workspace.keep_setup()
                 self._preferences.projects_folder = workspace.folder.parent
                 self._preferences.note_recent(workspace.folder, workspace.name)
                 self._switch(workspace)
-
-    async def _from_template(self) -> None:
-        if path := await self._choose_project("The project to take as a template"):
-            template = await in_thread(lambda _: Project.open(path))
-            draft = await in_thread(lambda _: ProjectDraft.from_template(template))
-            await self._new(draft, "New project from a template")
 
     async def _import(self) -> None:
         projects, kinds = self._preferences.projects_folder, "Scripts (*.cmd *.bat);;All files (*)"

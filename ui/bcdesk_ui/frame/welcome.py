@@ -36,7 +36,7 @@ class WelcomeScreen(QWidget):
         self.tabs = Tabs(
             {"Recent projects": grid_card(self.recent, empty), "Customers": self._customers},
             Button("Open project", opener.browse, "quiet", "folder-open-outline"),
-            Button("From a template", opener.from_template, "quiet", "content-copy"),
+            Button("New from a profile", opener.from_profile, "quiet", "content-copy"),
             Button("Open mapping file", opener.mapping_file, "quiet", "file-code-outline"),
         )
         self.tabs.bar.chosen.connect(self.refresh)

@@ -50,7 +50,7 @@ class Menus:
         titles = "&File", "&Project", "&View", "&Help"
         self._file, self._project, view, help_menu = (window.menuBar().addMenu(title) for title in titles)
         _add_action(self._file, "&New project…", opener.new, "Ctrl+N")
-        _add_action(self._file, "New from a t&emplate…", opener.from_template)
+        _add_action(self._file, "New from a profil&e…", opener.from_profile)
         _add_action(self._file, "&Import BCCL scripts…", opener.import_scripts)
         _add_action(self._file, "&Open project…", opener.browse, "Ctrl+O")
         _add_action(self._file, "Open &mapping file…", opener.mapping_file, "Ctrl+Shift+O")

@@ -25,6 +25,7 @@ TOPICS = {
     "Schedule/Handover": "guide/scheduling.md#hand-it-over",
     "Settings": "guide/sign-in.md",
     "Settings/Status limits": "guide/troubleshooting.md#the-status-reports-too-much-or-too-little",
+    "Settings/Profile": "guide/profiles.md",
     "Settings/Maintenance": "guide/monitoring.md#check-the-logs",
 }
 """A tab that is not listed is explained by its page's topic."""

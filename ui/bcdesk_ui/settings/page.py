@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import cast
 
 from bcdesk_ui.connection.tab import ConnectionTab
+from bcdesk_ui.profiles.tab import ProfileTab
 from bcdesk_ui.settings.limits import StatusLimitsTab
 from bcdesk_ui.settings.maintenance import MaintenanceTab
 from bcdesk_ui.tabbed_page import Tab, TabbedPage
@@ -18,6 +19,7 @@ class SettingsPage(TabbedPage):
         tabs: dict[str, Callable[[], Tab]] = {
             "Connection": self._connection_tab,
             "Status limits": lambda: StatusLimitsTab(workspace),
+            "Profile": lambda: ProfileTab(workspace),
             "Maintenance": lambda: MaintenanceTab(workspace),
         }
         super().__init__(workspace, tabs)

@@ -1,0 +1,1 @@
+"""Profiles in the window: choosing one, saving one, and taking its changes."""
