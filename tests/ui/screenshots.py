@@ -28,6 +28,8 @@ from bcdesk.demo.server import DemoServer
 from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.project.operations import AgentSettings
+from bcdesk.secrets.project_secrets import secret_for, store_secret
+from bcdesk.setup.saving import create_project
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
@@ -690,9 +692,51 @@ def set_up(user, folder, take):
         take("home-reminder")
 
 
+def profiles(user, folder, take):
+    profile = folder.with_name("Standard")
+    with DemoServer(rows=200) as bc:
+        values = {"source": {"url": bc.url, "auth": "basic", "user": "demo"}, "tables": [{"table": 18}, {"table": 23}]}
+        values["destination"] = {"connect": "sqlite:///replica.db"}
+        first = create_project(folder.with_name("Contoso"), values)
+        store_secret(secret_for(first, "source"), "demo")
+        user.click("New from a profile")
+        user.fill("Customer", "CRONUS")
+        user.fill("Profile's folder", str(profile))
+        user.fill("Folder", str(folder))
+        user.click("Continue")
+        user.until(user.dialog.problem.isVisible)
+        take("new-from-profile")
+        user.click("Cancel")
+        user.window.opener.open(first.folder)
+        user.go("Settings/Profile")
+        take("profile-none")
+        user.click("Save as a profile…")
+        user.fill("Profile's folder", str(profile))
+        take("profile-save")
+        user.click("Save the profile")
+        user.see("Saved revision")
+        take("profile-saved")
+        user.click("Close")
+        text = (profile / "profile.toml").read_text("utf-8").replace("revision = 1", "revision = 2")
+        text = text.replace("table = 23", 'table = 23\nview = "WHERE(Blocked=CONST(0))"')
+        more = "\n[[tables]]\ntable = 27\n\n[[tables]]\ntable = 59999\n\n[monitor]\nmax_waiting = 500\n"
+        (profile / "profile.toml").write_text(text + more, "utf-8")
+        user.go("Settings/Status limits")
+        user.fill("Maximum backlog", "2000")
+        user.click("Save")
+        user.go("Settings/Profile")
+        take("profile-behind")
+        user.click("Update…")
+        user.until(lambda: user.offers("Apply"))
+        take("profile-update")
+        user.click("Apply")
+        user.see("Applied")
+        take("profile-updated")
+
+
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (start, set_up, empty, data, endpoints, settings, runs, operations, reports, files, agent)
+    for part in (start, set_up, empty, data, endpoints, settings, profiles, runs, operations, reports, files, agent)
 }
 
 

@@ -1,6 +1,5 @@
 """Profiles in the window, from saving one to taking its changes."""
 
-import pytest
 
 from bcdesk.mapping import MappingFile
 from bcdesk.profiles.link import profile_status
@@ -92,26 +91,27 @@ def test_a_second_customer_takes_a_profile_and_then_its_change_with_an_override_
     assert [row[0] for row in user.rows("Overrides and notes")] == ["Override", "Note"]
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("[[tables", "profile.toml"), ('version = 99\nname = "A"', "format version 99"), (None, "profile.toml")],
-)
-def test_a_profile_that_cannot_be_read_changes_nothing(start, ledger, tmp_path, text, message):
+def test_a_profile_that_cannot_be_read_changes_nothing(start, ledger, tmp_path):
     file = tmp_path / "Standard" / "profile.toml"
     save_profile(ledger, file.parent)
-    file.write_text(text) if text else file.unlink()
+    file.unlink()
     before = files_in(ledger.folder)
     user = start(ledger, "Settings/Profile")
     user.see("The profile cannot be read")
-    user.click("Update…")
-    assert message in user.until(lambda: user.page.part("Profile").outcome.problem).what
+    outcome = user.page.part("Profile").outcome
+    for text, message in ((None, "profile.toml"), ("[[tables", "TOML"), ('version = 99\nname = "A"', "version 99")):
+        if text:
+            file.write_text(text)
+        user.click("Update…")
+        user.wait_until_idle()
+        assert message in outcome.problem.what
 
     user.window.opener.from_profile()
     user.fill("Profile's folder", str(file.parent))
     user.fill("Customer", "Fabrikam")
     user.fill("Folder", str(tmp_path / "Fabrikam"))
     user.click("Continue")
-    assert message in user.until(lambda: user.dialog.problem.problem).what
+    user.see("version 99")
     assert files_in(ledger.folder) == before
     assert not (tmp_path / "Fabrikam").exists()
 

@@ -19,6 +19,10 @@ class Line:
     tone: Tone = "text"
     glyph: str = ""
 
+    @property
+    def whole(self) -> str:
+        return f"{self.text}\n{self.cost}".strip()
+
 
 def change_lines(changes: Iterable[Change]) -> list[Line]:
     """Those that need care come first, where no scrolling hides them."""
@@ -43,8 +47,8 @@ class LineList(QWidget):
         super().__init__()
         columns: list[GridColumn[Line]] = [
             GridColumn("Kind", lambda line: GridCell(line.kind, line.tone, line.glyph), 14),
-            GridColumn("What", lambda line: GridCell(line.text, detail=line.cost), 40, 1),
+            GridColumn("What", lambda line: GridCell(line.text, tip=line.whole, detail=line.cost), 40, 1),
         ]
         self.grid = Grid(name, columns, lines=2 if has_costs else 1)
-        whole = WholeText(self.grid, lambda line: f"{line.text} {line.cost}".strip())
+        whole = WholeText(self.grid, lambda line: line.whole)
         self.setLayout(column((grid_card(self.grid, empty), 1), whole))
