@@ -15,6 +15,7 @@ class Remedy(Enum):
 
     # The project
     NAME_PROJECT = "Name the project's folder with --project, or create one with `bcdesk init`."
+    NAME_PROFILE = "Name a folder that `bcdesk profile save` wrote, or one of bcdesk's own profiles: {0}."
     CHECK_PROJECT = "Run `bcdesk check` in the project's folder."
     LIST_TABLES = "Run `bcdesk tables` to see the numbers."
     LIST_ENDPOINTS = "Run `bcdesk tables --endpoints` to see them."

@@ -15,6 +15,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.mapping.standard_tables import shipped_profile_folders
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.model.remote import is_remote
 from bcdesk.profiles.scope import CUSTOMERS_KEYS, CUSTOMERS_PARTS
 from bcdesk.project import BundleSettings, ExportSettings, ScheduleSettings, TableSettings, document
@@ -60,15 +61,14 @@ class Profile:
         if not path.exists() and (name := shipped_name(str(place))):
             return cls.shipped(name)
         names = ", ".join(shipped_profile_folders())
-        step = f"Name a folder that `bcdesk profile save` wrote, or one of bcdesk's own profiles: {names}."
-        return cls._read(path, found_at, step)
+        return cls._read(path, found_at, Remedy.NAME_PROFILE.of(names))
 
     @classmethod
     def shipped(cls, name: str) -> "Profile":
         return cls._read(shipped_profile_folders()[name] / PROFILE_FILE, name, "Install bcdesk again.")
 
     @classmethod
-    def _read(cls, path: Path, place: str, if_missing: str) -> "Profile":
+    def _read(cls, path: Path, place: str, if_missing: Wording) -> "Profile":
         def read_mapping(relative: str) -> MappingFile:
             file = find_in_any_case(path.parent / relative.replace("\\", "/"))
             if not file.resolve().is_relative_to(path.parent.resolve()):

@@ -696,6 +696,7 @@ def profiles(user, folder, take):
     profile = folder.with_name("Standard")
     with DemoServer(rows=200) as bc:
         values = {"source": {"url": bc.url, "auth": "basic", "user": "demo"}, "tables": [{"table": 18}, {"table": 23}]}
+        values["source"]["companies"] = bc.companies[:1]
         values["destination"] = {"connect": "sqlite:///replica.db"}
         first = create_project(folder.with_name("Contoso"), values)
         store_secret(secret_for(first, "source"), "demo")

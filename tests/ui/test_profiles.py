@@ -1,6 +1,5 @@
 """Profiles in the window, from saving one to taking its changes."""
 
-
 from bcdesk.mapping import MappingFile
 from bcdesk.profiles.link import profile_status
 from bcdesk.profiles.saving import save_profile

@@ -5,6 +5,7 @@ from bcdesk.model.remedies import Advice, Remedy, Wording, parts_of
 WORDINGS = {
     # The project
     Remedy.NAME_PROJECT: "Open another, or start a new one.",
+    Remedy.NAME_PROFILE: "Find the folder that the profile was saved to, or take one of bcdesk's own: {0}.",
     Remedy.CHECK_PROJECT: "Test the connection.",
     Remedy.LIST_TABLES: "See the Data page.",
     Remedy.LIST_ENDPOINTS: "See Endpoints on the Data page.",

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
-from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.project import Project
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.profiles import draft_from_profile
@@ -14,7 +14,7 @@ from bcdesk.setup.progress import SETUP_FILE
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.profiles.picker import ProfilePicker
 from bcdesk_ui.widgets.controls import Button, TextField
-from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, row
+from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, grow_to_fit, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 
@@ -99,12 +99,16 @@ class NewFromProfileDialog(NewProjectDialog):
     def __init__(self, parent: QWidget, projects: Path) -> None:
         picker = ProfilePicker(projects)
         super().__init__(parent, projects, "New project from a profile", column(Label("Profile"), picker, gap=4))
-        self._picker, self._reader = picker, BackgroundWorker(self, self.problem.report)
+        self._picker, self._reader = picker, BackgroundWorker(self, self._failed)
         picker.changed.connect(self.problem.hide)
         self.rejected.connect(self._reader.cancel)
 
     def proceed(self) -> None:
         self._reader.start(self._read())
+
+    def _failed(self, problem: Problem) -> None:
+        self.problem.report(problem)
+        grow_to_fit(self)
 
     async def _read(self) -> None:
         place = self._picker.place

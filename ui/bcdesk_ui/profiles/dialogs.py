@@ -4,13 +4,14 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QWidget
 
+from bcdesk.model.errors import Problem
 from bcdesk.profiles.profile import Profile
 from bcdesk.profiles.saving import SavedProfile, save_profile
 from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.profiles.picker import ProfileFolder, ProfilePicker
 from bcdesk_ui.widgets.controls import Button, TextField
-from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, row
+from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, grow_to_fit, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 
@@ -20,7 +21,7 @@ class _WorkDialog(QDialog):
         super().__init__(parent.window())
         self.setWindowTitle(title)
         self.problem = Banner()
-        self.worker = BackgroundWorker(self, self.problem.report)
+        self.worker = BackgroundWorker(self, self._failed)
         go_on = Button(verb, lambda: self.worker.start(self.work()), "primary")
         self.worker.busy_changed.connect(lambda: go_on.setEnabled(not self.worker.busy))
         heading = column(Label(title, "title"), Paragraph(about, tone="muted"), gap=2)
@@ -28,6 +29,10 @@ class _WorkDialog(QDialog):
         self.setLayout(column(heading, *fields, self.problem, STRETCH, buttons, gap=12, margins=(20, 18, 20, 16)))
         self.setMinimumWidth(600)
         go_on.setDefault(True)
+
+    def _failed(self, problem: Problem) -> None:
+        self.problem.report(problem)
+        grow_to_fit(self)
 
     async def work(self) -> None:
         raise NotImplementedError

@@ -131,6 +131,13 @@ def tab_after(earlier: QWidget, part: QWidget) -> None:
         QWidget.setTabOrder(first, second)
 
 
+def grow_to_fit(dialog: QWidget) -> None:
+    """Qt does not make a dialog higher for text that wraps, such as a message that has just appeared."""
+    if layout := dialog.layout():
+        layout.activate()
+        dialog.resize(dialog.width(), max(dialog.height(), layout.totalHeightForWidth(dialog.width())))
+
+
 def fit_dialog(dialog: QWidget, width: int, height: int) -> None:
     """Gives the dialog that size, as far as it stays within its window."""
     room = dialog.parentWidget() or dialog
