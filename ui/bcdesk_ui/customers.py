@@ -130,7 +130,7 @@ class CustomerList(QWidget):
         for entry in (self._place, self._password):
             entry.returnPressed.connect(self._show_typed_place)
         self._customers: list[Customer] = []
-        self._search = SearchField("Search customers", "Search by name, profile or version")
+        self._search = SearchField("Search customers", "Name, profile, version")
         self._search.textChanged.connect(self._show_customers)
         self._sort = DropDown("Sort by", [each.title for each in _COLUMNS.values()])
         self._sort.setCurrentText(_COLUMNS["state"].title)
@@ -149,7 +149,7 @@ class CustomerList(QWidget):
         footer = row((self._details, 1), self._open)
         self._dialogs = BackgroundWorker(self)
         compare = Button("Compare with sandboxes", self._compare, "quiet", "compare-horizontal")
-        tools = row((self._search, 1), Label("Sort by"), self._sort, (self._summary, 1), compare)
+        tools = row((self._search, 1), Label("Sort by"), self._sort, (self._summary, 2), compare)
         show = Button("Show", self._show_typed_place, "primary")
         place = row(Label(self._place.accessibleName()), (self._place, 3), (self._password, 1), show)
         self.setLayout(column(place, self.problem, tools, (grid_card(self.grid, self._empty), 1), footer))
