@@ -98,6 +98,7 @@ for command in (
     monitoring.push,
     monitoring.fleet,
     maintenance.purge,
+    maintenance.erase,
     maintenance.leftovers,
     maintenance.after,
     maintenance.support,

@@ -1,4 +1,4 @@
-"""bcdesk purge, leftovers, after and support."""
+"""bcdesk purge, erase, leftovers, after and support."""
 
 from pathlib import Path
 
@@ -26,10 +26,13 @@ _DAYS = click.IntRange(0, 36_500)
 @click.option("--history-days", type=_DAYS, metavar="N", help="Keep a line about each purged run this long.")
 @click.option("--staging-days", type=_DAYS, metavar="N", help="Keep an unfinished load this long.")
 @click.option("--deleted-days", type=_DAYS, metavar="N", help="Also delete rows flagged as deleted this long ago.")
+@click.option(
+    "--version-days", type=_DAYS, metavar="N", help="Also delete versions in history that ended this long ago."
+)
 @hidden_schedule_option
 @project_options
 def purge(dry_run: bool, schedule: str, folder: Path, as_json: bool, **days: int | None) -> None:
-    """Remove old logs, journals, history and abandoned staging tables."""
+    """Remove old logs, journals, run history and abandoned staging tables."""
     from bcdesk.diagnostics import purge as purging
 
     project = open_project(folder)
@@ -44,6 +47,46 @@ def purge(dry_run: bool, schedule: str, folder: Path, as_json: bool, **days: int
         )
     else:
         click.echo("Nothing is old enough.")
+    for problem in result.problems:
+        echo(f"Error: {problem}", err=True)
+    exit_with(ExitCode.FAILED if result.problems else ExitCode.DONE)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("key", nargs=-1, required=True)
+@click.option("--table", required=True, metavar="TABLE", help="The record's table, by number or output name.")
+@click.option("--company", default="", metavar="NAME", help="The company, if the table is copied for several.")
+@click.option(
+    "--id", "system_id", default="", metavar="GUID", help="The SystemId, if several records have had the key."
+)
+@click.option("--confirm", is_flag=True, help="Erase what the preview lists. This cannot be undone.")
+@project_options
+def erase(
+    key: tuple[str, ...], table: str, company: str, system_id: str, confirm: bool, folder: Path, as_json: bool
+) -> None:
+    """Erase one record's past from history, deleted rows, leftovers, staging and logs. Without --confirm, preview.
+
+    KEY is the value of each field of one record's primary key, in order, as in `bcdesk erase --table 18 C00010`.
+    """
+    from bcdesk.diagnostics import erase as erasing
+    from bcdesk.model.control import RunControl
+
+    with stopped_by_signals() as stop:
+        result = erasing.erase(open_project(folder), table, key, company, system_id, not confirm, RunControl(stop=stop))
+    if as_json:
+        print_json(result)
+    else:
+        echo(result.sentence)
+        if result.erased:
+            print_table(["From", "What"], ([item.place, item.what] for item in result.erased))
+        if result.other_records:
+            echo(
+                f"\nLeft alone: other records that had this key. Name one with --id: {', '.join(result.other_records)}"
+            )
+        if result.out_of_reach:
+            echo("\n- ".join(["\nThis does not reach:", *result.out_of_reach]))
+        if result.erased and not confirm:
+            echo("\nNothing has been erased. Run this again with --confirm. It cannot be undone.")
     for problem in result.problems:
         echo(f"Error: {problem}", err=True)
     exit_with(ExitCode.FAILED if result.problems else ExitCode.DONE)

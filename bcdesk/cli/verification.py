@@ -1,7 +1,7 @@
 """bcdesk verify, trace and find."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,9 @@ from bcdesk.cli.common import PATH, company_option, exit_with, open_project, pro
 from bcdesk.cli.output import echo, print_json, print_table, print_warnings
 from bcdesk.cli.runs import confirm_option, run_id_option, run_in_terminal, schedule_option
 from bcdesk.model.errors import ExitCode
+
+if TYPE_CHECKING:
+    from bcdesk.diagnostics.timeline import Timeline
 
 
 @click.command()
@@ -48,7 +51,7 @@ def verify(report: Path | None, folder: Path, as_json: bool, run_id: str | None,
 @click.option("--company", metavar="NAME", help="The company, if not the project's first.")
 @project_options
 def trace(table: str, key: tuple[str, ...], company: str | None, folder: Path, as_json: bool) -> None:
-    """Show one record in Business Central beside SQL, with its Change Log entries.
+    """Show one record in Business Central beside SQL, with its history and its Change Log entries.
 
     KEY is the value of each field of the primary key, in order, as in `bcdesk trace 36 Order 1001`.
     """
@@ -66,6 +69,9 @@ def trace(table: str, key: tuple[str, ...], company: str | None, folder: Path, a
             echo(f"\nWritten by the run {found.written_by.run}, going by when BC changed the record.")
         if found.link:
             echo(f"\nIn Business Central: {found.link}")
+        echo(f"\nHistory: {found.history_note}")
+        for timeline in found.history:
+            _print_timeline(timeline)
         heading = "newest first" if found.change_log else "no entries"
         echo(f"\nChange Log: {found.change_log_problem or heading}")
         if found.change_log:
@@ -103,6 +109,20 @@ def find(number: str, tables: tuple[str, ...], company: str, folder: Path, as_js
             print_table(["Table", "Company", "Key", "Date", "Document", "No.", "Amount".rjust(width), "Result"], rows)
         print_warnings(found.notes)
     exit_with(ExitCode.FAILED if found.failed else ExitCode.DIFFERENT if found.wrong else ExitCode.DONE)
+
+
+def _print_timeline(timeline: "Timeline") -> None:
+    from bcdesk.diagnostics.timeline import EVENT_WORDS, MOST_VERSIONS
+
+    rows = []
+    for event in timeline.events:
+        period = [event.valid_from[:19], (event.valid_to or "now")[:19], EVENT_WORDS[event.kind]]
+        changes = [[change.field, *map(_shorten, change.texts())] for change in event.changes] or [["", "", ""]]
+        rows += [[*period, *changes[0]], *(["", "", "", *change] for change in changes[1:])]
+    echo(f"\n{timeline.title} ({timeline.system_id}), newest first:")
+    print_table(["From (UTC)", "To", "Event", "Field", "Before", "After"], rows)
+    if timeline.has_older:
+        echo(f"Only the last {MOST_VERSIONS} versions are shown. The history table has the others.")
 
 
 def _shorten(text: str | None) -> str:

@@ -1,6 +1,6 @@
-"""Dropping staging tables that no load came back to, and deleting rows that were flagged long ago."""
+"""Dropping staging tables that no load came back to, and deleting old flagged rows and old versions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -8,9 +8,11 @@ from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.metadata.locks import session_lock
 from bcdesk.destinations.metadata.tables import table_key
 from bcdesk.destinations.tables import TableSchema
+from bcdesk.destinations.writing.history import find_history
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import Busy
 from bcdesk.model.layout import DELETED_AT_COLUMN
+from bcdesk.model.names import same_name
 
 Purged = tuple[str, int]
 """The name of a table, and the number of its rows that were removed."""
@@ -63,6 +65,26 @@ def delete_flagged(destination: SqlDestination, outputs: list[str], before: str,
         for schema in map(destination.inspect, (location, location.companion("deleted"))):
             if schema and schema.find(DELETED_AT_COLUMN):
                 yield from _run_unless_busy(destination, output, partial(work, schema), dry_run)
+
+
+def thin_history(
+    destination: SqlDestination, copies: Collection[tuple[str, str]], before: str, dry_run: bool
+) -> Iterator[Purged]:
+    """Deletes the versions that ended before that time. Each of `copies` is an output and a company's id."""
+    session = destination.session
+
+    def work(location: TableSchema, companies: list[str]) -> Purged | None:
+        if not (history := find_history(session, location)):
+            return None
+        remove = history.count if dry_run else history.delete
+        rows = sum(remove(history.of_company(company), history.ended_before(before)) for company in companies)
+        return (str(history.schema), rows) if rows else None
+
+    records = {record.id: record for record in (ALL_COMPANIES, *destination.companies())}
+    for output, location in _known_tables(destination, [output for output, _ in copies]).values():
+        names = [records[each].stored_name for name, each in copies if same_name(name, output) and each in records]
+        if names:
+            yield from _run_unless_busy(destination, output, partial(work, location, names), dry_run)
 
 
 def _run_unless_busy(

@@ -44,8 +44,8 @@ _ADVICE_ON_RETENTION = (
     "more: set it on BC's page Retention Policies, for Change Log Entry."
 )
 _ADVICE_TO_ACTIVATE = (
-    "Syncs find deletions without it. It makes that quicker in large tables, and `bccl -t changelog` needs it: on BC's "
-    "page Change Log Setup, tick Change Log Activated, choose Tables, and set Log Deletion."
+    "Syncs find deletions without it. It makes that quicker in large tables, and BCCL's changelog task needs it: on "
+    "BC's page Change Log Setup, tick Change Log Activated, choose Tables, and set Log Deletion."
 )
 _ADVICE_TO_LOG_LESS = (
     "Replication needs no insertions or modifications logged, and of a deletion only the key: to shrink the log, "

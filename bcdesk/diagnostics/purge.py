@@ -11,13 +11,14 @@ from typing import Literal
 from bcdesk.destinations import purging
 from bcdesk.destinations.facts import stored_facts
 from bcdesk.health.runs import record_ended_runs
-from bcdesk.health.tables import output_of_entry
+from bcdesk.health.tables import facts_of_entry, output_of_entry
 from bcdesk.journal import RunFiles, history, list_runs
 from bcdesk.journal.files import script_logs
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
 from bcdesk.model.values import moment_text
 from bcdesk.planning.connect import open_destination
+from bcdesk.planning.owners import write_permission_check
 from bcdesk.project import Project
 from bcdesk.project.operations import PurgeSettings
 
@@ -26,7 +27,7 @@ _SUPPORT_BUNDLE = re.compile(r"bcdesk-support-[0-9]{8}-[0-9]{6}\.zip")
 
 @dataclass(frozen=True)
 class PurgedItem:
-    kind: Literal["journal", "log", "history", "staging", "deleted rows"]
+    kind: Literal["journal", "log", "history", "staging", "deleted rows", "versions"]
     name: str
     size: int
     """The size is in bytes for a file, and otherwise in rows."""
@@ -113,3 +114,14 @@ def _purge_database(
             before = moment_text(now - timedelta(ages.deleted_days))
             for name, rows in purging.delete_flagged(destination, outputs, before, dry_run):
                 yield PurgedItem("deleted rows", name, rows)
+        if ages.version_days is not None:
+            # Another project that shares a table decides for itself how long its companies' history is kept.
+            copies = [
+                (facts.output, facts.key[1])
+                for entry in settings.tables
+                for facts in facts_of_entry(settings, entry, stored)
+                if not facts.owner or write_permission_check(project, entry)(facts.owner, facts.key[1])
+            ]
+            before = moment_text(now - timedelta(ages.version_days))
+            for name, rows in purging.thin_history(destination, copies, before, dry_run):
+                yield PurgedItem("versions", name, rows)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bcdesk.bc.connector.change_log import LogEntry, record_history
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.servers import server_of
+from bcdesk.diagnostics.timeline import Timeline, read_timelines
 from bcdesk.diagnostics.web_client import record_query, web_link
 from bcdesk.diagnostics.writing_run import WritingRun, find_writing_run
 from bcdesk.journal.wording import counted
@@ -65,6 +66,7 @@ STATUS_LABELS = {
     "filtered_out": "Outside the filter",
     "unknown": "Not found",
 }
+NO_HISTORY = "This table keeps no history."
 WRONG_STATUSES = ("different", "missing", "only_in_sql")
 
 
@@ -104,6 +106,12 @@ class Trace:
     """The part of `link` that does not depend on where the web client runs."""
     link: str = ""
     """Opens the record in the web client. It is empty if BC lacks the record, or the client's address is not known."""
+    system_id: str = ""
+    """The id of the record that has the key in SQL, or had it last. It is empty if SQL knows of none."""
+    history: tuple[Timeline, ...] = ()
+    """The record's own timeline, and then those of the records that had its key before."""
+    history_note: str = ""
+    """What the history cannot show."""
 
     @property
     def is_wrong(self) -> bool:
@@ -125,6 +133,8 @@ class Trace:
         sentence = ""
         if self.filling:
             sentence += f" Still being filled: {', '.join(self.filling)}."
+        if self.history and not (self.in_bc or self.in_sql):
+            sentence += " The table's history still has it."
         if self.replaced:
             sentence += (
                 f" The table of its deleted rows has {counted(len(self.replaced), 'earlier record')} with this key, "
@@ -269,6 +279,10 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
             masked = plan.masks.by_number if plan.masks else {}
             history = result_or_error(partial(record_history, source, sides.company, plan.table, wanted, ids, masked))
             entries, problem = ([], str(history)) if isinstance(history, BcdeskError) else (history, "")
+        timelines, present = None, sql_row or bc_row
+        if destination.is_set_up():
+            stored, current_id = destination.table(layout, matched.record), layout.id_of(present) if present else None
+            timelines = read_timelines(stored, matched.record.stored_name, wanted, current_id)
         modified, written_by = sides.modified_at(sql_row) if sql_row else None, None
         if modified:
             database = server_of(project.settings.destination.connect, project.folder).label
@@ -294,7 +308,19 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         written_by=written_by,
         link_query=query,
         link=web_link(project.settings.source, query),
+        system_id=layout.id_of(sql_row) if sql_row else timelines[0].system_id if timelines else "",
+        history=tuple(timelines or ()),
+        history_note=_history_note(plan, timelines),
     )
+
+
+def _history_note(plan: TablePlan, timelines: list[Timeline] | None) -> str:
+    if not plan.settings.history:
+        return "History is turned off for this table, so later changes are missing." if timelines else NO_HISTORY
+    if timelines is None:
+        return "The next sync begins this table's history."
+    note = "Times are those of the syncs, and changes between two syncs are not seen."
+    return f"{note} A record that left the table's filter shows as deleted." if plan.view.text else note
 
 
 def _traced_fields(

@@ -42,10 +42,9 @@ class Quotations:
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         whole = {text.strip() for text in texts if text.strip(" *\r\n\t")}
-        patterns = {
-            rf"(?<!\w){re.escape(text)}(?!\w)" if len(text) >= _SHORTEST_WORD else rf'(?<="){re.escape(text)}(?=")'
-            for text in whole
-        }
+        whole |= {repr(text)[1:-1] for text in whole}  # A script's log has a verify's differences in this form.
+        patterns = {rf"(?<!\w){re.escape(text)}(?!\w)" for text in whole if len(text) >= _SHORTEST_WORD}
+        patterns |= {rf"""(?<=["']){re.escape(text)}(?=["'])""" for text in whole if len(text) < _SHORTEST_WORD}
         patterns |= {re.escape(text[:length]) for text in whole for length in _QUOTED_LENGTHS if len(text) > length}
         self._pattern = re.compile("|".join(sorted(patterns, key=len, reverse=True)) or "(?!)")
 

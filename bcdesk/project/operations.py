@@ -192,6 +192,8 @@ class PurgeSettings(Section):
     """How many days the rows of an unfinished load are kept."""
     deleted_days: Days | None = None
     """How many days the rows flagged by `keep_deleted` are kept. By default they are kept for ever."""
+    version_days: Days | None = None
+    """How many days a version stays in a table's history after it has ended. By default it is kept for ever."""
 
 
 class AfterSettings(Section):

@@ -57,6 +57,7 @@ GUIDES = {
     "[Monitoring and maintenance](../guide/monitoring.md)": "status logcheck alerts push fleet purge",
     "[Troubleshooting](../guide/troubleshooting.md#collect-logs-for-support)": "support",
     "[Deleted rows and leftovers](../guide/leftovers.md)": "leftovers",
+    "[History](../guide/history.md)": "erase",
     "[Scheduling](../guide/scheduling.md)": "schedule bundle tasks after",
     "[Service mode](../guide/service-mode.md)": "agent",
     "[Moving from BCCL](../guide/moving-from-bccl.md)": "import",

@@ -34,6 +34,7 @@ LABELS = {
     "history_days": "Run history",
     "staging_days": "Unfinished loads",
     "deleted_days": "Rows marked as deleted",
+    "version_days": "Earlier versions",
     "command": "Command",
     "sql": "SQL",
     "schedules": "Only after",

@@ -16,13 +16,20 @@ from bcdesk_ui.widgets.numbers import number_text
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
-_DEFAULT_DAYS = {"log_days": "10", "history_days": "400", "staging_days": "10", "deleted_days": "For ever"}
+_DEFAULT_DAYS = {
+    "log_days": "10",
+    "history_days": "400",
+    "staging_days": "10",
+    "deleted_days": "For ever",
+    "version_days": "For ever",
+}
 _KINDS = {
     "journal": ("run record", "byte"),
     "log": ("log", "byte"),
     "history": ("history line", "line"),
     "staging": ("unfinished load", "row"),
     "deleted rows": ("deleted row", "row"),
+    "versions": ("earlier version", "row"),
 }
 _COLUMNS: list[GridColumn[PurgedItem]] = [
     GridColumn("Kind", lambda item: GridCell(_KINDS[item.kind][0].capitalize()), 16),
@@ -38,7 +45,7 @@ def _counted(number: int, noun: str) -> str:
 def _totals(result: PurgeResult) -> str:
     totals = Counter[str]()
     for item in result.purged:
-        totals[_KINDS[item.kind][0]] += item.size if item.kind in ("history", "deleted rows") else 1
+        totals[_KINDS[item.kind][0]] += item.size if item.kind in ("history", "deleted rows", "versions") else 1
     return ", ".join(_counted(number, noun) for noun, number in totals.items())
 
 
@@ -71,6 +78,8 @@ class PurgeTab(SettingsTab):
             text = f"{_totals(listed)}.\n\nDatabase: {self.workspace.database}\nThis cannot be undone."
             if any(item.kind == "deleted rows" for item in listed.purged):
                 text += " Business Central no longer has the deleted rows, so no load brings them back."
+            if any(item.kind == "versions" for item in listed.purged):
+                text += " No load brings back the earlier versions of records."
             if await ask(self, f"Remove what is old from {self.workspace.name}?", text, "Remove"):
                 await self._run(project, now, dry_run=False)
 

@@ -95,9 +95,11 @@ class UpgradeTab(QWidget):
             self.verdict.say("warning", f"{counted(len(changes), 'change')} in {where}.")
         else:
             self.verdict.say("good", f"No table or field has changed in {where}.")
+            self._empty.say("check-decagram-outline", "Nothing to prepare", "The next sync would change no table.")
 
     def _failed(self, problem: Problem) -> None:
         self.grid.rows.set_rows([])
+        self._empty.say("alert-outline", "The tables could not be compared")
         self.verdict.report(problem)
 
 

@@ -16,6 +16,8 @@ from bcdesk.planning.connect import with_few_retries
 from bcdesk.project.address import web_client_address
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.verify.cells import value_cell
+from bcdesk_ui.verify.erasing import erase_with_preview
+from bcdesk_ui.verify.timeline import TimelineView
 from bcdesk_ui.widgets.controls import Button, Tabs, TextField
 from bcdesk_ui.widgets.dialogs import MessageDialog, show_dialog
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
@@ -88,15 +90,20 @@ class RecordView(QWidget):
             "Open in Business Central", lambda: self._opener.start(self._open_link()), "", "open-in-new"
         )
         self._address = Button("Change address…", lambda: self._opener.start(self._ask_address()), "quiet")
+        self._eraser = BackgroundWorker(self)
+        self.erase = Button("Erase past…", lambda: self._eraser.start_if_idle(self._erase), "quiet")
+        self._eraser.busy_changed.connect(lambda: self.erase.setEnabled(not self._eraser.busy))
+        self.timeline = TimelineView()
         self.back = Button("Back", back, glyph="arrow-left")
         self.verdict = Banner(self.back)
         self.fields, self._no_fields = Grid("Record", _field_columns(None)), EmptyState()
         self._changes, self._no_changes = Grid("Changes", _CHANGE_COLUMNS), EmptyState()
         parts = {
             "Fields": grid_card(self.fields, self._no_fields),
+            "History": self.timeline,
             "Changes": grid_card(self._changes, self._no_changes),
         }
-        self._tabs = Tabs(parts, self._address, self._open)
+        self._tabs = Tabs(parts, self.erase, self._address, self._open)
         self.setLayout(column(self.verdict, (self._tabs, 1)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -121,6 +128,16 @@ class RecordView(QWidget):
             self.verdict.say("good" if record.status == "equal" else "accent", record.finding, _origin(record))
         self._no_fields.say("text-search", "The record is on neither side")
         self._show(record)
+        if record.history and not record.fields:
+            self._tabs.bar.choose("History")
+
+    async def _erase(self) -> None:
+        if not (record := self._record):
+            return
+        system_id = self.timeline.chosen_id if self.timeline.isVisible() else ""
+        result = await erase_with_preview(self, self._workspace, record, system_id or record.system_id)
+        if result and self._record is record:
+            self.look_up(TableCompany(record.output, record.company), record.key)
 
     def _show(self, record: Trace | None) -> None:
         self._record = record
@@ -128,11 +145,14 @@ class RecordView(QWidget):
         self.fields.rows.set_columns(_field_columns(record), fields)
         self._changes.rows.set_rows(record.change_log if record else [])
         self._no_changes.say("history", "Nothing in BC's Change Log", record.change_log_problem if record else "")
+        self.timeline.show_record(record)
+        self.erase.setVisible(bool(record and (record.system_id or record.in_bc)))
         self._open.setVisible(bool(record and record.link_query))
         self._address.setVisible(bool(record and record.link_query and self._workspace.draft.web_client))
 
     def _failed(self, problem: Problem) -> None:
         self._no_fields.say("alert-outline", "The record could not be read")
+        self.timeline.empty.say("alert-outline", "The record could not be read")
         self.verdict.report(problem)
 
     def _link(self) -> str:
