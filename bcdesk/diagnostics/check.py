@@ -239,6 +239,7 @@ def _check_tables(
             found = [known_count(count) for count in counts[plan.output]]
             rows = f", {counted(sum(filter(None, found)), 'row')}" if found and None not in found else ""
             layout, warnings = plan.layout(destination, own)
+            plan.require_same_key(destination)
             for company in (matched.company for matched in own if isinstance(matched.company, Company)):
                 warnings += check_dimensions(source, company, layout)
             if destination:

@@ -67,10 +67,11 @@ class TablePlan:
         layout = replace(layout, transforms=transforms_for(self.settings, self.table))
         return self.masks.on(layout) if self.masks else layout, warnings
 
-    def require_same_key(self, destination: "SqlDestination") -> None:
-        """Call this before BC's values are compared with the copy's, or written to it."""
-        if self.masks and self.masks.has_hashes and destination.is_set_up():
-            self.masks.key.require_same(destination.setting(KEY_SETTING))
+    def require_same_key(self, destination: "SqlDestination | None") -> None:
+        """Raises if the table has hashes, and their key is missing or is not the database's."""
+        if self.masks and self.masks.has_hashes:
+            is_set_up = destination and destination.is_set_up()
+            self.masks.key.require_same(destination.setting(KEY_SETTING) if destination and is_set_up else None)
 
     def layout(
         self, destination: "SqlDestination | None", companies: Sequence[ProjectCompany] = (), confirmed: bool = False

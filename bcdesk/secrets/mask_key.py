@@ -49,10 +49,11 @@ class MaskKey:
         return hmac.digest(self.value, b"bcdesk check", "sha256")[:16].hex().upper()
 
     def require_same(self, stored_check: str | None) -> None:
+        """Without a stored check value, any key will do."""
         if stored_check and not self.found:
             what = "The database holds hashes, and this account lacks the key that they were made with."
             raise BcdeskError("mask.key_lost", what, _RESTORE_OR_REPLACE)
-        if stored_check and stored_check != self.check:
+        if self.check != (stored_check or self.check):
             what = "The database holds hashes that were made with another key than the project now has."
             raise BcdeskError("mask.key_changed", what, _RESTORE_OR_REPLACE)
 

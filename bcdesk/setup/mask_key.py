@@ -21,7 +21,7 @@ def settle_key(project: Project, *, accept_new: bool = False) -> Literal["made",
         return "made" if make_key_if_missing(project) else "present"
     with open_destination(project) as destination:
         stored = destination.setting(KEY_SETTING) if destination.is_set_up() else None
-        if not accept_new:
+        if stored and not accept_new:
             MaskKey(project.folder).require_same(stored)
         was_made, check = make_key_if_missing(project), MaskKey(project.folder).check
         if stored and stored != check:

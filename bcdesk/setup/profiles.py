@@ -21,6 +21,7 @@ from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.timetable import mistakes
 from bcdesk.reporting.needs import NEEDS
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.mask_key import make_key_for_first_hash
 from bcdesk.setup.profile_costs import changes_with_costs
 from bcdesk.setup.saving import create_project
 
@@ -45,7 +46,10 @@ class ProfileUpdate:
 
     def apply(self) -> Project:
         """Writes every file or none, and returns the project as it now is. The next run changes the database."""
-        return self._merged.write() if self.is_needed else self._merged.before
+        project = self._merged.write() if self.is_needed else self._merged.before
+        with suppress(BcdeskError):  # The files are written. Without a keyring, the next run says how to give a key.
+            make_key_for_first_hash(self._merged.before.settings, project)
+        return project
 
 
 def draft_from_profile(place: Path | str) -> ProjectDraft:
@@ -72,6 +76,8 @@ def create_from_profile(folder: Path, values: dict[str, Any], draft: ProjectDraf
     project = create_project(
         folder, shared | values | {"tables": shared["tables"] + own}, draft.mappings, draft.profile
     )
+    with suppress(BcdeskError):  # Without a keyring, the first run says how to give a key.
+        make_key_for_first_hash(None, project)
     # A new project seldom has its secret yet. Its first run then asks BC instead.
     return without_lacking(project)
 

@@ -315,3 +315,15 @@ def test_a_shipped_profile_is_taken_by_name(init, run, tmp_path):
     assert Project.open(folder).settings.reports.enabled
     assert profile_status(folder).state == "current"
     assert not plan_update(Project.open(folder)).is_needed
+
+
+def test_a_profile_with_a_hash_makes_the_key_and_its_mask_of_a_missing_field_is_idle(profile, init, run, vault):
+    shared = profile(CUSTOMER + 'mask = { "2" = "hash", "Shoe Size" = "blank" }\n')
+    folder = init("one", "--connect", "sqlite:///replica.db", "--profile", shared)
+
+    run(folder, "sync")
+
+    with closing(sqlite3.connect(folder / "replica.db")) as connection:
+        assert connection.execute("SELECT DISTINCT substr(Name, 1, 1), length(Name) FROM Customer").fetchall() == [
+            ("#", 40)
+        ]

@@ -2,17 +2,24 @@
 
 import hmac
 import re
+from pathlib import Path
 
 import pytest
 
+from bcdesk.bc.connector.codec import RowCodec
+from bcdesk.bundle.classic import classic_tables
 from bcdesk.destinations.writing.masking import CopiedValues
 from bcdesk.diagnostics.find import find
 from bcdesk.diagnostics.trace import trace
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.layout import Column, Layout
+from bcdesk.model.tables import Field, FieldType, Table
 from bcdesk.project import ExportSettings, TableSettings, document
 from bcdesk.secrets.mask_key import MaskKey
 from bcdesk.secrets.project_secrets import mask_secret, secrets_in_use
 from bcdesk.setup.mask_key import make_key_for_first_hash, settle_key
+from bcdesk.setup.reports import add_reports
+from bcdesk.transforms.masks import masks_for
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem
 
@@ -238,3 +245,70 @@ def test_repair_and_find_work_on_hashes(site):
     site.steps(modify(17, [1], {6: "CHANGED"}))
     assert ("1",) in [match.key for match in find(site.project, number).matches]
     assert ("1",) in [match.key for match in find(site.project, hashed(number)).matches]
+
+
+@on("sqlite")
+def test_reconcile_forgets_masked_names_and_still_ties(site):
+    site.project, _ = add_reports(site.project)
+    site.steps(modify(18, ["10000"], {2: PLANTED}))
+    site.sync()
+    site.run("reconcile")
+    assert "reconciliation.json" in files_with(site, PLANTED)
+
+    tables = site.project.settings.tables
+    site.copy(*(each.model_copy(update={"mask": {"2": "hash"}}) if each.table == 18 else each for each in tables))
+    site.sync(tables=("18",))
+    assert not files_with(site, PLANTED)
+
+    site.run("reconcile")
+    assert not files_with(site, PLANTED)
+
+
+@on("sqlite")
+def test_rows_that_an_adopted_table_keeps_are_masked(site):
+    site.sql('CREATE TABLE "Customer" ("No" text PRIMARY KEY, "Name" text)')
+    site.sql("""INSERT INTO "Customer" VALUES ('GONE', ?), ('10000', ?)""", PLANTED, PLANTED)
+    site.copy(site.customers([1, 2], adopt=True, keep_deleted=True, mask={"2": "hash"}))
+
+    site.sync(confirm=True)
+
+    assert values(site, "Name", where=""""No" = 'GONE'""") == [hashed(PLANTED)]
+    assert states(site) == {"ok"}
+    assert not files_with(site, PLANTED)
+
+
+@on("sqlite")
+def test_a_new_column_and_a_flow_field_arrive_masked(site):
+    masks = {"7": "hash", "59": "blank"}
+    site.steps(modify(18, ["10000"], {7: PLANTED}))
+    for fields in ([1, 2], [1, 2, 7, 59]):
+        site.copy(site.customers(fields, mask=masks))
+        site.sync()
+
+    assert hashed(PLANTED) in values(site, "City")
+    assert set(values(site, "Balance_LCY")) == {"0"}
+    assert not files_with(site, PLANTED)
+
+
+def test_an_error_does_not_quote_a_masked_value():
+    born = Field(2, "Birth Date", FieldType.DATE)
+    table = Table(1, "Employee", (1,), (Field(1, "No.", FieldType.CODE), born))
+    masks = masks_for(table, [{"2": "blank"}], MaskKey(Path()))
+
+    with pytest.raises(BcdeskError, match="holds a masked value") as raised:
+        RowCodec(masks.on(Layout("T", table, (Column("Born", born),)))).decode_now(b'[["1970-13-01"]]')
+    assert "1970" not in str(raised.value)
+
+
+@on("sqlite")
+def test_bccl_lines_are_masked_and_classic_scripts_are_refused(site, bccl, monkeypatch):
+    site.steps(modify(18, ["10000"], {2: PLANTED}))
+    site.copy(site.customers(mask={"2": "hash"}))
+    monkeypatch.chdir(site.project.folder)
+
+    bccl("-t getdata -s table=18 -o out.csv")
+
+    assert hashed(PLANTED) in Path("out.csv").read_text("utf-8")
+    site.configure("bundle", style="classic")
+    with pytest.raises(InputError, match="Customer has a mask"):
+        classic_tables(site.project, None, print)
