@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bcdesk.cli.common import exit_with, open_project, project_options, table_option
+from bcdesk.cli.mask_key import mask_key
 from bcdesk.cli.output import echo, print_json, print_table, print_warnings
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ _fields_argument = click.argument("fields", nargs=-1, required=True, metavar="FI
 @click.group()
 def mask() -> None:
     """Keep personal data out of the copy, by hashing or blanking fields."""
+
+
+mask.add_command(mask_key)
 
 
 def _print_masks(masks: "Sequence[FieldMask]") -> None:

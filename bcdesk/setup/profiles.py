@@ -1,5 +1,6 @@
 """Starting a project from a profile, and taking a profile's changes."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any

@@ -47,7 +47,7 @@ GUIDES = {
     "[Uploading](files.md#uploading)": "trust",
     "[Signing in](../guide/sign-in.md)": "signin environments",
     "[Choosing what to copy](../guide/tables.md)": "tables fields mapping dimensions",
-    "[Personal data](../guide/leftovers.md#personal-data)": "mask",
+    "[Personal data](../guide/personal-data.md)": "mask",
     "[Preparing the database](../guide/database.md)": "ddl",
     "[Loading and syncing](../guide/syncing.md)": "load sync drift cancel",
     "[Building reports](../guide/reports.md)": "reports",

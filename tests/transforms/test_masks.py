@@ -176,7 +176,7 @@ def test_another_key_stops_the_table_until_someone_chooses_it(site, monkeypatch,
 
 
 @on("sqlite")
-def test_only_a_person_makes_the_key(site, monkeypatch, vault):
+def test_only_a_person_makes_the_key(site, monkeypatch, vault, cli):
     monkeypatch.delenv("BCDESK_MASK_SECRET")
     before = site.project.settings
     site.copy(site.customers(mask={"2": "hash"}))
@@ -188,7 +188,9 @@ def test_only_a_person_makes_the_key(site, monkeypatch, vault):
 
     assert all(map(HASH.fullmatch, values(site, "Name")))
     assert mask_secret(site.project.folder) in secrets_in_use(site.project)
-    assert not files_with(site, MaskKey(site.project.folder).found)
+    shown = cli("mask", "key", "--show", "--project", site.project.folder).output.strip()
+    assert shown in vault.values()
+    assert not files_with(site, shown)
 
 
 @on("sqlite")
