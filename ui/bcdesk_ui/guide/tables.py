@@ -64,7 +64,7 @@ class TablesStep(Step):
         folder = Button(
             "A profile's folder…", lambda: self._importer.start(self._choose_profile()), glyph="content-copy"
         )
-        purposes = scroll_area(column(Card(*choices, STRETCH, row(folder, scripts))))
+        purposes = scroll_area(column(Card(*choices, STRETCH, folder, scripts)))
         self._search = SearchField("Search tables", "Name or number")
         self._search.textChanged.connect(self._list)
         ticks = CellCheckBox[TableSummary](lambda table: table.id in self._ticked, self._tick)
@@ -188,7 +188,7 @@ class TablesStep(Step):
             box.setChecked(name in self.progress.purposes)
         self._count_ticks()
         name = self._profile_name
-        self._follows.say_or_hide(name and f"The project stays linked to the profile {name}. The rest is its own.")
+        self._follows.say_or_hide(name and f"The project stays linked to the profile {name}.")
         is_own = _OWN in self.progress.purposes
         self._search.setVisible(is_own)
         tables = [table for table in self._offered.values() if is_own or table.id in self._ticked]
