@@ -10,9 +10,11 @@ import pytest
 
 from bcdesk.destinations.writing import versions
 from bcdesk.destinations.writing.history import find_history
+from bcdesk.diagnostics.load_plan import plan_load
 from bcdesk.health.status import check_status
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import TableSettings
+from bcdesk.runs.request import RunRequest
 from tests.destinations.test_ddl import restricted_user, run_script  # noqa: F401
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
@@ -278,6 +280,21 @@ def test_a_name_that_is_taken_is_refused(samples):
     assert "would both write" in problem(samples.sync(expect=2)).what
     samples.copy(other)
     assert "is the history of another table" in problem(samples.sync(expect=2, confirm=True)).what
+
+
+@on("sqlite")
+def test_the_plan_of_a_load_counts_the_first_versions(samples):
+    def growth(history):
+        choose(samples, history=history)
+        return plan_load(samples.project, RunRequest("load")).bytes
+
+    without, with_history = growth(False), growth(True)
+    assert 1.5 * without < with_history < 3 * without
+    choose(samples, history=False)
+    samples.sync()
+    assert growth(True) == pytest.approx(with_history - without, abs=2)
+    samples.sync()
+    assert growth(True) == 0
 
 
 @on("postgres", "sqlserver")
