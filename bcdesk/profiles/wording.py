@@ -73,6 +73,10 @@ def described(difference: Difference, *trees: Tree) -> Change:
         what = "the mapping's table name or Validate flags differ"
     elif len(path) == 2 and path[0] == "mapping" and not (old and new):
         what = f"{_name(difference)} is " + (f"mapped to {_shown(new)}" if new else "taken out of the mapping")
+    elif old is None:
+        what = f"{_name(difference)} is set to {_shown(new)}"
+    elif new is None:
+        what = f"{_name(difference)} was {_shown(old)}, and is no longer set"
     else:
         what = f"{_name(difference)} changes from {_shown(old)} to {_shown(new)}"
     return Change(_subject(difference.path, *trees), f"{what}.")

@@ -117,8 +117,24 @@ def _update(section: MutableMapping[str, Any], model: BaseModel, skipped: Collec
         value = list(value) if isinstance(value, tuple) else value
         if isinstance(value, BaseModel):
             _update(section.setdefault(key, {}), value)
-        elif value in ("", None):
+        elif isinstance(value, dict) and isinstance(section.get(key), Table):
+            _update_keys(section[key], value)
+        elif value in ("", None, {}):
             section.pop(key, None)
+        elif isinstance(value, dict) and section.get(key) != value:
+            # As a table of its own, it would take in any key that someone adds at the end of the entry.
+            inline = tomlkit.inline_table()
+            inline.update(value)
+            section[key] = inline
         elif section.get(key) != value:
             section[key] = value
     _put_tail(section, tail)
+
+
+def _update_keys(table: Table, values: Mapping[str, Any]) -> None:
+    """The table stays, since it also holds the comments above whatever follows it."""
+    tail = _take_tail(table)
+    for key in [key for key in table if key not in values]:
+        del table[key]
+    table.update({key: value for key, value in values.items() if table.get(key) != value})
+    _put_tail(table, tail)

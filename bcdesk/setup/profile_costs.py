@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bcdesk.mapping import default_names
 from bcdesk.mapping.file import default_fields
 from bcdesk.model.names import join_first
 from bcdesk.model.tables import Table
@@ -113,10 +114,12 @@ def _mapping_costs(old: Tree | None, new: Tree | None, table: Table | None) -> l
     if not table:
         return [("Columns that are no longer mapped are emptied, and new ones are filled from BC.", True)]
 
+    names = default_names(table)
+
     def fields(tree: Tree | None) -> dict[int, str]:
         if tree:
             return {entry.column_no: entry.mapped_name for entry in mapping_of(tree).numbered_for(table).entries}
-        return {no: table.by_number[no].name for no in default_fields(table)}
+        return {no: names[no] for no in default_fields(table)}
 
     before, after = fields(old), fields(new)
     always = {each.no for each in table.always_copied}
@@ -125,4 +128,8 @@ def _mapping_costs(old: Tree | None, new: Tree | None, table: Table | None) -> l
         costs.append((f"These columns are emptied: {join_first(emptied, ', ', 10)}.", True))
     if added := [name for no, name in after.items() if no not in before and no not in always]:
         costs.append((f"New columns: {join_first(added, ', ', 10)}. {_FILL} them.", False))
+    if new and (renamed := [f"{before[no]} to {name}" for no, name in after.items() if before.get(no, name) != name]):
+        costs.append(
+            (f"Columns are renamed, which breaks queries that name them: {join_first(renamed, ', ', 10)}.", False)
+        )
     return costs

@@ -184,11 +184,25 @@ def test_masks_and_mappings_merge_by_field_and_a_removed_table_stays_out(profile
     settings = Project.open(folder).settings
     assert [entry.table for entry in settings.tables] == [18, 3]
     assert settings.tables[0].mask == {"2": "blank", "7": "hash"}
+    assert "[tables.mask]" not in (folder / "bcdesk.toml").read_text()
     assert columns(folder) == ["No", "Phone", "City"]
     assert [entry.name for entry in settings.schedules] == ["Hourly"]
     for cost in ("taken off", "rewritten", '"Name" is emptied', "refresh --all", "installed again", "stays out"):
         assert cost in said
     assert not plan_update(Project.open(folder)).is_needed
+
+
+def test_a_mask_written_as_a_table_keeps_the_comments_around_it(profile, init, run):
+    folder = init("a", "--profile", profile(f'{VENDOR}mask = {{ 2 = "hash", 9 = "blank" }}\n{ITEM}'))
+    own = '[tables.mask]\n2 = "hash"  # Sole traders.\n9 = "blank"\n\n# For the stock report.'
+    edit(folder / "bcdesk.toml", 'mask = {2 = "hash", 9 = "blank"}', own)
+    profile(f'{VENDOR}history = true\nmask = {{ 2 = "hash", 7 = "hash" }}\n{ITEM}')
+    run(folder, "profile", "update")
+
+    project = Project.open(folder)
+    assert (project.settings.tables[0].mask, project.settings.tables[0].history) == ({"2": "hash", "7": "hash"}, True)
+    assert "# Sole traders." in project.text
+    assert project.text.index('7 = "hash"') < project.text.index("# For the stock report.")
 
 
 def test_a_linked_project_keeps_its_tables_names_and_a_file_outside_it(profile, init, run, tmp_path):
