@@ -7,7 +7,7 @@ SHARED = {
         *("log_include", "log_ignore", "event_log", "fleet"),
     ),
     "alerts": ("remind_every",),
-    "purge": ("log_days", "history_days", "staging_days", "deleted_days"),
+    "purge": ("log_days", "history_days", "staging_days", "deleted_days", "version_days"),
     "after": ("command", "sql", "schedules", "only_if_changed", "time_limit"),
     "agent": ("run_schedules", "take_tasks", "max_tasks", "poll_seconds", "lease_seconds", "task_limit"),
     "reports": ("enabled",),
