@@ -119,6 +119,7 @@ def fail_on_the_row(search):
     search.run("sync")
 
 
+@on("sqlite")
 def test_an_address_that_is_masked_from_the_start_is_found_nowhere(search):
     site = search.site
     copy_tables(site, MASKS)
