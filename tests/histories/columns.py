@@ -9,7 +9,6 @@ import json
 import threading
 from collections import defaultdict
 from dataclasses import replace
-from datetime import UTC, datetime, time
 from decimal import Decimal
 
 import pytest
@@ -17,7 +16,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
 from bcdesk.health.status import check_status
-from bcdesk.project import TableSettings
 from tests.histories.business import SUBJECTS, Business
 from tests.histories.machine import History, kill_at
 
@@ -83,6 +81,7 @@ class ColumnHistory(History):
             searched_fields=2,
             rows_per_commit=3,
         )
+        self._choose_versions_and_mask(random, self.companies, [*subject.fields, *self.optional], _TEXT)
         self._write_mapping()
         self._run("sync")
         self._change("add", random)
@@ -91,6 +90,7 @@ class ColumnHistory(History):
     def work_and_run(self, random):
         self.is_sound = False
         for _ in range(3):
+            self._mask_if_due()
             self._work(random, random.randint(0, 2))
             (change,) = random.choices(list(_CHANGES), list(_CHANGES.values()))
             self._change(change, random)
@@ -178,9 +178,8 @@ class ColumnHistory(History):
                 continue
             for row in self._rows_in_sql(company):
                 for no in set(self.fields) - {_INVENTORY}:
-                    is_right = row[no] in self.known[row[_ID], row[_VERSION], no] or (
-                        row["deleted"] and row[no] is None
-                    )
+                    known = {self.mask.on(no, value) for value in self.known[row[_ID], row[_VERSION], no]}
+                    is_right = row[no] in known or (row["deleted"] and row[no] is None)
                     is_exempt = row["deleted"] and self._names.get(no, "").startswith("Replaced")
                     assert is_right or is_exempt, f"current, but a value is not BC's\n{no} {row}"
                 if not row["deleted"] and (dates := {4, _DAY}.intersection(self._dates)):
@@ -202,9 +201,12 @@ class ColumnHistory(History):
         elif change == "drop" and mapped and f"F{(no := random.choice(mapped))}" in self._columns():
             self.site.sql('DROP VIEW IF EXISTS "T_view"')
             self.site.sql(f'ALTER TABLE "T" DROP COLUMN "F{no}"')
+            self._note_tampering()
+            self._unsettle(no)
             self.is_noticed = False
         elif change == "replace":
             no = random.choice([_TEXT, _DAY, _NUMBER])
+            self._unsettle(no)
             self._names[no] = f"Replaced {random.getrandbits(32)}"
             self._upgrade({"do": "remove_field", "table": table, "field": no, "how": "delete"}, self._adding(no))
             for (_, _, field), values in self.known.items():
@@ -217,6 +219,10 @@ class ColumnHistory(History):
         else:
             super()._change(change if change in ("view", "next day") else None)
         self._write_mapping()
+
+    def _unsettle(self, no):
+        if self.judge:
+            self.judge.unsettle(no)
 
     def _upgrade(self, *steps):
         """The backup is renewed, since a restore would bring back the earlier fields."""
@@ -231,18 +237,13 @@ class ColumnHistory(History):
     def _write_mapping(self):
         entries = [{"FieldNo": no, "MappedName": f"F{no}"} for no in self.fields]
         self.site.project.path("map.json").write_text(json.dumps({_TABLE_NAMES[self.subject.table]: entries}))
-        entry = {"output": "T", "mapping": "map.json", "view": self.view, "keep_deleted": self.keep_deleted}
-        self.site.configure(tables=(TableSettings(table=self.subject.table, **entry),))
+        self.site.configure(tables=(self._entry(table=self.subject.table),))
 
     def _run(self, command, **options):
-        state = self.site.run(command, now=self._noon, **options)
+        state = self._judged_run(command, **options)
         if state.exit_code == 0 and command != "verify" and not options.get("companies"):
             self.is_noticed = True
         return state
-
-    @property
-    def _noon(self):
-        return datetime.combine(self.today, time(12), UTC)
 
     def _rows_in_bc(self, company):
         """A date's closing flag stands under its negative number."""
@@ -260,7 +261,7 @@ class ColumnHistory(History):
     def _rows_in_sql(self, company):
         rows = self.site.database.records('SELECT * FROM "T"')
         for row in (row for row in rows if row["_company"] == company):
-            values = {no: _as_text(row.get(f"F{no}"), no) for no in self.fields}
+            values = {no: self.mask.on(no, _as_text(row.get(f"F{no}"), no)) for no in self.fields}
             values |= {_ID: str(row["SystemId"]), _VERSION: str(row["SystemRowVersion"])}
             yield values | {"deleted": row.get("_deleted_at") is not None, "closing": row.get("_closing")}
 
@@ -271,7 +272,7 @@ class ColumnHistory(History):
         return {self._as_tuple(row) for row in self._rows_in_bc(company) if row["is selected"]}
 
     def _as_tuple(self, row):
-        return tuple(row[no] for no in (_ID, _VERSION, *self.fields))
+        return tuple(self.mask.on(no, row[no]) for no in (_ID, _VERSION, *self.fields))
 
 
 def _as_text(value, no=None):

@@ -3,7 +3,6 @@
 import json
 from decimal import Decimal
 
-from bcdesk.project import TableSettings
 from tests.histories.machine import History
 
 _ID, _STAMP = 2000000000, 2000000003
@@ -15,6 +14,7 @@ class EndpointHistory(History):
     IS_CURRENT_AFTER_EACH_RUN = False
     READS = ("Entities", "EntityCount")
     WHEN_DISTURBED = "replication.incomplete"
+    IDENTITY = "F1"
     was_tampered_with = False
 
     def _choose_source(self, random):
@@ -33,6 +33,7 @@ class EndpointHistory(History):
         if "T" not in tables or random.random() < 0.5:
             return
         self.was_tampered_with = True
+        self._note_tampering()
         if random.random() < 0.4:
             self.site.sql('DELETE FROM "T" WHERE "F1" = (SELECT min("F1") FROM "T")')
         elif "Aside" not in tables:
@@ -42,6 +43,13 @@ class EndpointHistory(History):
             self.site.sql('DELETE FROM "T"')
             self.site.sql(f'INSERT INTO "T" ({columns}) SELECT {columns} FROM "Aside"')
 
+    def _mask_if_due(self):
+        """To put back rows from before the mask would be an edit, which only a verify finds."""
+        was_on = self.mask.is_on
+        super()._mask_if_due()
+        if self.mask.is_on and not was_on:
+            self.site.sql('DROP TABLE IF EXISTS "Aside"')
+
     def _run(self, command, **options):
         state = super()._run(command, **options)
         if not self.was_tampered_with:
@@ -49,27 +57,24 @@ class EndpointHistory(History):
         return state
 
     @property
-    def _copied(self):
+    def copied_fields(self):
         """The filter's fields are FlowFields, so calculated values are copied too."""
         return [*self.fields, *self.subject.filter_fields]
 
     def _value(self, no, value):
         """A calculated amount is 1.0 in the demo and 1 in the copy."""
-        return Decimal(value) if no in self.subject.filter_fields else str(value)
+        return Decimal(value) if no in self.subject.filter_fields else str(self.mask.on(no, value))
 
     def _write_mapping(self):
-        names = ["id", *(f"F{no}" for no in self._copied)]
+        names = ["id", *(f"F{no}" for no in self.copied_fields)]
         entries = [{"FieldName": name, "MappedName": name} for name in names]
         self.site.project.path("map.json").write_text(json.dumps({"things": entries}))
         view = self.view.replace("=1(", "=FILTER(").replace("Field", "F").replace("Inventory", "F68")
         view = view.replace("FILTER(0|1)", "FILTER(' '|Payment)")
-        entry = TableSettings(
-            endpoint=self.path, output="T", mapping="map.json", view=view, keep_deleted=self.keep_deleted
-        )
-        self.site.configure(tables=(entry,))
+        self.site.configure(tables=(self._entry(endpoint=self.path, view=view),))
 
     def _in_bc(self):
-        numbers = [_ID, *self._copied]
+        numbers = [_ID, *self.copied_fields]
         rows = (dict(zip(numbers, row, strict=True)) for row in self.bc.rows(self.subject.table, numbers))
         selects, options = (
             self.subject.views[self.view],
@@ -77,7 +82,7 @@ class EndpointHistory(History):
         )
         return {
             (row[_ID], str(row[1])): [
-                self._value(no, options[no][row[no]] if no in options else row[no]) for no in self._copied
+                self._value(no, options[no][row[no]] if no in options else row[no]) for no in self.copied_fields
             ]
             for row in rows
             if selects(row, self.today)
@@ -86,7 +91,7 @@ class EndpointHistory(History):
     def _in_sql(self):
         rows = self._stored_rows()
         by_id = {
-            (str(row["id"]), str(row["F1"])): [self._value(no, row.get(f"F{no}")) for no in self._copied]
+            (str(row["id"]), str(row["F1"])): [self._value(no, row.get(f"F{no}")) for no in self.copied_fields]
             for row in rows
         }
         assert len(by_id) == len(rows), "a record is in the copy twice"

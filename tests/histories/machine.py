@@ -6,6 +6,7 @@ import threading
 from contextlib import ExitStack
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -22,6 +23,9 @@ from bcdesk.planning.connect import open_source
 from bcdesk.project import TableSettings
 from tests.al.server import AlServer
 from tests.histories.business import FIRST_DAY, MOODS, SUBJECTS, Business
+from tests.histories.masks import KEY, Mask
+from tests.histories.past import Past
+from tests.histories.versions import VersionJudge
 from tests.support.site import Site
 
 DELETION_LIMIT = 2
@@ -51,6 +55,10 @@ class History(RuleBasedStateMachine):
     """Whether what BC changed or deleted before a run must arrive in that run, however BC changes meanwhile."""
     DISTURBED_REQUESTS = 12
     """After this many requests of a run BC is quiet, so that the run can end."""
+    IDENTITY = "SystemId"
+    """The column by which a history table knows a record."""
+    SHARE_WITH_VERSIONS = 0.3
+    SHARE_WITH_MASK = 0.15
 
     def __init__(self, new_database, finished):
         super().__init__()
@@ -77,7 +85,42 @@ class History(RuleBasedStateMachine):
         self.site.configure("source", page_rows=page_rows, retries=1)
         self.site.configure(time_zone="UTC")
         self._choose_source(random)
+        fields = [*self.fields, *self.subject.filter_fields]
+        self._choose_versions_and_mask(random, self.bc.companies[:1], fields, self.subject.optional_field)
         self._write_mapping()
+
+    def _choose_versions_and_mask(self, random, companies, fields, text_field):
+        """Nothing is drawn from `random`, so that a seed gives the same business with these as without."""
+        aside = Random(hash(random.getstate()[1]))
+        has_versions, has_mask = aside.random() < self.SHARE_WITH_VERSIONS, aside.random() < self.SHARE_WITH_MASK
+        has_versions |= has_mask and aside.random() < 0.5
+        self.mask, self.judge, self.past = Mask(), None, None
+        patch = self._stack.enter_context(pytest.MonkeyPatch.context())
+        if has_mask:
+            patch.setenv("BCDESK_MASK_SECRET", KEY)
+            self.mask = Mask(text_field, aside.choice(["hash", "hash", "blank"]), aside.choice([0, 0, 2, 2, 3]))
+        if has_versions or has_mask:
+            self.past = Past(self, companies, fields)
+        if has_versions:
+            self.judge = VersionJudge(self, self.past)
+            self.judge.watch(patch)
+
+    @property
+    def copied_fields(self):
+        return self.fields
+
+    def _entry(self, **source):
+        settings = {"output": "T", "mapping": "map.json", "view": self.view, "keep_deleted": self.keep_deleted}
+        mask = self.mask.setting("endpoint" in source)
+        return TableSettings(**settings | source, history=self.judge is not None, mask=mask)
+
+    def _mask_if_due(self):
+        if self.mask.count_a_step():
+            self._write_mapping()
+
+    def _note_tampering(self):
+        if self.judge:
+            self.judge.tampered()
 
     def _choose_source(self, random):
         """The connector has no choices to make."""
@@ -94,10 +137,7 @@ class History(RuleBasedStateMachine):
         self.site.project.path("map.json").write_text(
             MappingFile.for_table(_DESCRIBED[number], self.fields, names).dumps()
         )
-        entry = TableSettings(
-            table=number, output="T", mapping="map.json", view=self.view, keep_deleted=self.keep_deleted
-        )
-        self.site.configure(tables=(entry,))
+        self.site.configure(tables=(self._entry(table=number),))
 
     @rule(random=st.randoms(use_true_random=True))
     def work_and_run(self, random):
@@ -105,6 +145,7 @@ class History(RuleBasedStateMachine):
         self.is_sound = False
         command, confirm, mishap = random.choice(["sync"] * 3 + ["load"]), random.random() < 0.5, _mishap(random)
         unrest = random.choice([0, 0.3, 0.7])
+        self._mask_if_due()
         self._before_run(random)
         list(self.business.work(random, self.mood, random.randint(1, 5)))
         if self.mood == "purging" and self._in_sql():
@@ -198,22 +239,36 @@ class History(RuleBasedStateMachine):
             self._write_mapping()
 
     def _run(self, command, **options):
-        state = self.site.run(command, now=datetime.combine(self.today, time(12), UTC), **options)
+        state = self._judged_run(command, **options)
         if not self.business.restores:
             assert not any("restored" in warning for warning in state.warnings), "a marker that was needed is gone"
+        return state
+
+    def _judged_run(self, command, **options):
+        if self.past:
+            self.past.note()
+        state = self.site.run(command, now=datetime.combine(self.today, time(12), UTC), **options)
+        is_complete = state.exit_code == 0 and command != "verify" and not options.get("companies")
+        if self.judge:
+            self.judge.check(is_complete)
+        self.mask.check(self.site.database, is_complete)
         return state
 
     def _in_bc(self):
         numbers = [_ID, _VERSION, *self.fields, *self.subject.filter_fields]
         rows = (dict(zip(numbers, row, strict=True)) for row in self.bc.rows(self.subject.table, numbers))
         selects = self.subject.views[self.view]
-        return {row[_ID]: [str(row[no]) for no in (_VERSION, *self.fields)] for row in rows if selects(row, self.today)}
+        return {
+            row[_ID]: [str(self.mask.on(no, row[no])) for no in (_VERSION, *self.fields)]
+            for row in rows
+            if selects(row, self.today)
+        }
 
     def _stored_rows(self):
         if "T" not in self.site.database.tables():
             return []
         present = 'WHERE "_deleted_at" IS NULL' if self.keep_deleted else ""
-        return self.site.database.records(f'SELECT * FROM "T" {present}')
+        return [self.mask.in_row(row) for row in self.site.database.records(f'SELECT * FROM "T" {present}')]
 
     def _in_sql(self):
         rows = self._stored_rows()

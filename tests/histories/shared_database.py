@@ -30,6 +30,7 @@ class SharedDatabaseHistory(History):
             self._try_a_second_project()
         for _ in range(random.choice([0, 1, 1, 1, 2])):
             administrator.meddle(random)
+            self._note_tampering()
             self._may_be_blamed = True
         if random.random() < 0.4:
             with pytest.MonkeyPatch.context() as patch:
@@ -39,7 +40,7 @@ class SharedDatabaseHistory(History):
             assert self._in_sql() == self._in_bc(), "the sync after a killed one did not mend the copy"
 
     def _circumstances(self):
-        return self.business.restores, tuple(self.fields)
+        return self.business.restores, tuple(self.fields), self.mask.is_on
 
     def _try_a_second_project(self):
         first, before = self.site.project, self._in_sql()

@@ -2,7 +2,7 @@
 
 import argparse
 
-from tests.benchmarks.speed import columns, idling, loads, many_tables, profiles, scaling, sql_server
+from tests.benchmarks.speed import columns, history, idling, loads, many_tables, profiles, scaling, sql_server
 
 PARTS = {
     "loads": loads.run,
@@ -15,6 +15,7 @@ PARTS = {
     "quiet": idling.quiet,
     "scans": idling.scans,
     "columns": columns.run,
+    "history": history.run,
     "start": idling.start,
 }
 

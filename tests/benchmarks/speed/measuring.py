@@ -76,12 +76,12 @@ def database_maker(kind):
             yield lambda _: databases.postgres_database(port)
 
 
-def write_project(folder, url, connect, source, **options):
+def write_project(folder, url, connect, source, history=False, **options):
     entry = {"table": 17} if source == "connector" else {"endpoint": "ODataV4/Entries"}
     settings = {
         "source": {"url": url, "auth": "basic", "user": "demo"} | options,
         "destination": {"connect": connect},
-        "tables": [entry | {"output": TABLE}],
+        "tables": [entry | {"output": TABLE, "history": history}],
     }
     Project.create(folder, Settings.model_validate(settings))
 
