@@ -14,7 +14,6 @@ class EndpointHistory(History):
     IS_CURRENT_AFTER_EACH_RUN = False
     READS = ("Entities", "EntityCount")
     WHEN_DISTURBED = "replication.incomplete"
-    IDENTITY = "F1"
     was_tampered_with = False
 
     def _choose_source(self, random):

@@ -55,8 +55,6 @@ class History(RuleBasedStateMachine):
     """Whether what BC changed or deleted before a run must arrive in that run, however BC changes meanwhile."""
     DISTURBED_REQUESTS = 12
     """After this many requests of a run BC is quiet, so that the run can end."""
-    IDENTITY = "SystemId"
-    """The column by which a history table knows a record."""
     SHARE_WITH_VERSIONS = 0.3
     SHARE_WITH_MASK = 0.15
 

@@ -1,5 +1,7 @@
 """A text field that is hashed or blanked, from a history's first run or from a later step."""
 
+import hmac
+
 KEY = "The key of the random histories, which guards nothing."
 _OF_THE_ADMINISTRATOR = {"Backup", "Aside"}
 
@@ -32,7 +34,7 @@ class Mask:
         """What the copy must have for a value of BC. A value that is masked already stays as it is."""
         if not self.is_on or no != self._field or not value or value not in self._plain:
             return value
-        return "" if self._kind == "blank" else self._hash(value)
+        return "" if self._kind == "blank" else _hash(value)
 
     def in_row(self, row):
         return row | {self._column: self.on(self._field, row[self._column])} if self._column in row else row
@@ -46,5 +48,12 @@ class Mask:
                     for row in database.records(f'SELECT * FROM "{table}"'):
                         assert self.in_row(row) == row, f"a masked field has its value from BC\n{table} {row}"
 
-    def _hash(self, value):
-        raise NotImplementedError
+
+def _hash(value):
+    """Worked out here, so that a change to the stored form of a hash is noticed."""
+
+    def digits(message):
+        return hmac.new(KEY.encode(), message.encode(), "sha256").hexdigest().upper()
+
+    plain = value.strip().upper()
+    return plain and f"#{digits('bcdesk check')[:6]}-{digits(f'value {plain}')[:32]}"

@@ -44,7 +44,7 @@ class Past:
                     self._states[row[_ID]].append(state)
                     history.mask.note(state)
                 if history.subject.views[history.view](row, history.today):
-                    selected.add((company, row[_ID] if history.IDENTITY == "SystemId" else str(row[1])))
+                    selected |= {(company, row[_ID]), (company, str(row[1]))}
         self.absent_once |= self._selected_once - selected
         self._selected_once |= selected
 

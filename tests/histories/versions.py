@@ -86,9 +86,6 @@ class VersionJudge:
         rows, versions = (database.records(f'SELECT * FROM "{t}"') if t in tables else None for t in ("T", "T_history"))
         return _Commit(rows or [], versions)
 
-    def _record(self, row):
-        return row["_company"], str(row[self._history.IDENTITY])
-
     def _check(self, commit, mapped):
         if commit.versions is None:
             assert not self._versions, "the history table has vanished"
@@ -96,7 +93,7 @@ class VersionJudge:
         rows = [self._history.mask.in_row(row) for row in commit.rows if row.get("_deleted_at") is None]
         timelines = defaultdict(list)
         for version in sorted(commit.versions, key=lambda version: _moment(version[FROM])):
-            timelines[self._record(version)].append(self._history.mask.in_row(version))
+            timelines[_record(version)].append(self._history.mask.in_row(version))
         for timeline in timelines.values():
             _check_periods(timeline)
         versions = {(record, each[FROM]): each for record, timeline in timelines.items() for each in timeline}
@@ -148,7 +145,7 @@ class VersionJudge:
         assert is_real, f"a version has values that BC never had\n{version}\n{states}"
 
     def _check_current(self, rows, current, mapped):
-        in_table, in_history = ({self._record(row): row for row in side} for side in (rows, current))
+        in_table, in_history = ({_record(row): row for row in side} for side in (rows, current))
         assert in_table.keys() == in_history.keys(), f"the current versions are not the table's rows\n{rows}\n{current}"
         for record, row in in_table.items():
             version = in_history[record]
@@ -156,6 +153,11 @@ class VersionJudge:
             assert all(name in version for name in names & mapped), f"the history lacks a column\n{version}"
             is_equal = all(row[name] == version[name] for name in names & version.keys())
             assert is_equal, f"a current version differs from the table's row\n{row}\n{version}"
+
+
+def _record(row):
+    """An endpoint whose key is no GUID knows a record by that key."""
+    return row["_company"], str(row["F1"] if "_id" in row else row.get("SystemId") or row["id"])
 
 
 def _check_periods(timeline):
