@@ -5,7 +5,7 @@ from decimal import Decimal
 
 _ID = 2000000000
 _AMOUNTS = {"F68", "F50002"}
-_DATES = {"F4", "F50003"}
+DATES = {"F4", "F50003"}
 _DOCUMENT_TYPES = {" ": "0", "Payment": "1", "Invoice": "2"}
 
 
@@ -15,7 +15,7 @@ def as_text(name, value):
         return None
     if name in _AMOUNTS:
         return str(float(Decimal(value)))
-    if name in _DATES:
+    if name in DATES:
         return str(value).removeprefix("C")
     return _DOCUMENT_TYPES.get(value, str(value)) if name == "F5" else str(value)
 

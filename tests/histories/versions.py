@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from bcdesk.destinations.session import Session
-from tests.histories.past import as_text
+from tests.histories.past import DATES, as_text
 
 FROM, TO = "_valid_from", "_valid_to"
 _BOOKKEEPING = {
@@ -38,8 +38,13 @@ class VersionJudge:
         self._commits = []
         self._turn = threading.RLock()
         self._versions = {}
+        self._settled = set()
+        """The versions that earlier runs have made."""
+        self._calculated = {f"F{no}" for no in history.subject.filter_fields}
         self._steady = None
         """The columns that have been mapped all along, whose values no fill can have written."""
+        self._mapped, self._emptying = set(), set()
+        """A column that leaves the mapping is emptied, first in the table and then in every version."""
         self._is_tampered_with = False
 
     def watch(self, patch):
@@ -71,14 +76,20 @@ class VersionJudge:
         """`is_complete` says that the run has brought every company up to date."""
         mapped = {f"F{no}" for no in self._history.copied_fields}
         self._steady = mapped if self._steady is None else self._steady & mapped
+        self._emptying |= (left := self._mapped - mapped) | ({"_closing"} if left & DATES else set())
+        self._mapped = mapped
         *commits, last = [*self._commits, self._read()]
         self._commits.clear()
+        self._settled = set(self._versions)
         for commit in commits:
             self._check(commit, mapped)
         if is_complete:
             self._is_tampered_with = False
             assert last.versions is not None, "a run has ended without a history table"
         self._check(last, mapped)
+        if is_complete and self._emptying:
+            self._emptying.clear()
+            self._check(last, mapped)
 
     def _read(self):
         database = self._history.site.database
@@ -99,7 +110,7 @@ class VersionJudge:
         versions = {(record, each[FROM]): each for record, timeline in timelines.items() for each in timeline}
         before = {key: self._history.mask.in_row(version) for key, version in self._versions.items()}
         for key, old in before.items():
-            self._check_kept(old, versions.get(key))
+            self._check_kept(old, versions.get(key), may_be_completed=key not in self._settled)
         for record, timeline in timelines.items():
             may_be_closed = timeline[-1][TO] is None or record in self._past.absent_once
             assert may_be_closed, f"a record's history has ended, though BC had it throughout\n{timeline}"
@@ -108,15 +119,19 @@ class VersionJudge:
                     self._check_values(version, mapped)
                 if earlier and (record, version[FROM]) not in before:
                     self._check_succession(earlier, version, before.get((record, earlier[FROM])))
+                elif earlier and earlier[TO] == version[FROM] and (record, version[FROM]) not in self._settled:
+                    self._check_succession(earlier, version, None)
         if not self._is_tampered_with:
             self._check_current(rows, [each for each in versions.values() if each[TO] is None], mapped)
         self._versions = versions
 
-    def _check_kept(self, old, new):
+    def _check_kept(self, old, new, may_be_completed):
         assert new, f"a version has vanished\n{old}"
         if old[TO] is not None:
-            assert all(new[name] == old[name] for name in old), f"a closed version has changed\n{old}\n{new}"
-        else:
+            is_same = all(new[name] == old[name] or (new[name] is None and name in self._emptying) for name in old)
+            assert is_same, f"a closed version has changed\n{old}\n{new}"
+        elif not (may_be_completed and self._mapped & self._calculated):
+            # A sync writes FlowFields first, and the rest of a changed row then completes that version.
             assert all(new[name] == old[name] for name in self._steady), f"a version was overwritten\n{old}\n{new}"
 
     def _check_succession(self, earlier, version, as_it_was):
@@ -124,7 +139,7 @@ class VersionJudge:
         if earlier[TO] != version[FROM]:
             was_absent = as_it_was and as_it_was[TO] is not None
             assert was_absent, f"there is a gap, though the record stayed in the copy\n{earlier}\n{version}"
-        elif not (as_it_was and as_it_was[TO] is not None):
+        else:
             names = [name for name in version.keys() - _BOOKKEEPING if self._is_change(name, earlier, version)]
             assert names, f"there is a new version, though nothing changed\n{earlier}\n{version}"
 
@@ -139,7 +154,7 @@ class VersionJudge:
     def _check_values(self, version, mapped):
         states = self._past.states_of(version)
         values = {name: as_text(name, version[name]) for name in mapped if version.get(name) is not None}
-        together = self._steady - {f"F{no}" for no in self._history.subject.filter_fields}
+        together = self._steady - self._calculated
         is_real = any(all(state[name] == values.get(name) for name in together) for state in states)
         is_real &= all(any(state[name] == value for state in states) for name, value in values.items())
         assert is_real, f"a version has values that BC never had\n{version}\n{states}"
@@ -151,8 +166,8 @@ class VersionJudge:
             version = in_history[record]
             names = row.keys() - {"_deleted", "_deleted_at"}
             assert all(name in version for name in names & mapped), f"the history lacks a column\n{version}"
-            is_equal = all(row[name] == version[name] for name in names & version.keys())
-            assert is_equal, f"a current version differs from the table's row\n{row}\n{version}"
+            differing = {name for name in names & version.keys() if row[name] != version[name]}
+            assert differing <= self._emptying, f"a current version differs from the table's row\n{row}\n{version}"
 
 
 def _record(row):
