@@ -3,13 +3,16 @@
 import inspect
 from dataclasses import replace
 
+from bcdesk.transforms.masks import FieldMasks
+
 from bcdesk.bc.connector.client import Connector
 from bcdesk.demo.storage.state import DatabaseState
 from bcdesk.destinations.schema.changes import SchemaChanges
-from bcdesk.destinations.writing import replica
+from bcdesk.destinations.writing import replica, versions
 from bcdesk.destinations.writing.columns import SqlColumns
 from bcdesk.destinations.writing.merge import Merge
 from bcdesk.destinations.writing.table_rows import SqlTableRows
+from bcdesk.destinations.writing.versions import Versions
 from bcdesk.model.destination import Bookmark, Checksum
 from bcdesk.model.filling import BLANKS, UnfilledValues
 from bcdesk.model.source import RestoreMarkers
@@ -192,7 +195,73 @@ def _unfilled_values(patch):
     patch.setattr(UnfilledValues, "hide", lambda unfilled, row: row)
 
 
+def _versions_of_rows(patch):
+    patch.setattr(Versions, "record_rows", _nothing)
+
+
+def _versions_of_deletions(patch):
+    patch.setattr(Versions, "record_deletions", _nothing)
+
+
+def _versions_of_loads(patch):
+    """A load starts a history, and records nothing in one that has started."""
+    record_load = Versions.record_load
+    patch.setattr(Versions, "record_load", lambda made: made.is_started or record_load(made))
+
+
+def _stamps(patch):
+    """A new row version counts as a change."""
+    patch.setattr(Versions, "_is_stamp", lambda made, column: False)
+
+
+def _later_moment(patch):
+    """A version is stamped by a clock that stands still."""
+    patch.setattr(versions, "next_moment", lambda last: "2030-01-01 00:00:00.000")
+
+
+def _one_moment(patch):
+    """A version begins a moment after the one before it has ended."""
+    begin = Versions._begin
+
+    def later(made, *arguments):
+        vars(made).pop("_moment", None)
+        return begin(made, *arguments)
+
+    patch.setattr(Versions, "_begin", later)
+
+
+def _past_versions(patch):
+    """A change overwrites the current version."""
+    patch.setattr(Versions, "_compared", [])
+
+
+def _closed_versions(patch):
+    """Ending a version also ends the record's earlier ones again."""
+    patch.setattr(Versions, "_end", lambda made, *rows: made._history.rewrite({"_valid_to": made._moment}, *rows))
+
+
+def _first_values(patch):
+    """Filling a new column counts as a change."""
+    patch.setattr(Versions, "_unfilled", [])
+
+
+def _masking(patch):
+    patch.setattr(FieldMasks, "apply", lambda masks, column, values: values)
+
+
+VERSION_RULES = {
+    "versions-of-rows": _versions_of_rows,
+    "versions-of-deletions": _versions_of_deletions,
+    "versions-of-loads": _versions_of_loads,
+    "stamps": _stamps,
+    "later-moment": _later_moment,
+    "one-moment": _one_moment,
+    "past-versions": _past_versions,
+    "closed-versions": _closed_versions,
+    "masking": _masking,
+}
 COLUMN_RULES = {
+    "first-values": _first_values,
     "changes-before-blanks": _changes_before_blanks,
     "old-values": _old_values,
     "lost-values": _lost_values,
@@ -229,6 +298,7 @@ RULES = {
     "pruning": _pruning,
     "publish": _publishing,
     "deletion-limit": _deletion_limit,
+    **VERSION_RULES,
     **LARGE_TABLE_RULES,
     **COLUMN_RULES,
     **SHARED_DATABASE_RULES,
