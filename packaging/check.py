@@ -103,6 +103,26 @@ def replicate(project: Path) -> None:
     require("healthy" in bcdesk.run("status", cwd=project).lower(), "status is healthy")
 
 
+def report_and_mask(project: Path, url: str) -> None:
+    """These need templates, profiles and libraries that a sync does not load."""
+    source = [f"--url={url}", "--user=demo", "--allow-http", f"--company={COMPANY}"]
+    bcdesk.run("init", str(project), *source, "--profile=Finance")
+    bcdesk.run("secret", cwd=project, stdin="demo\n")
+    bcdesk.run("sync", cwd=project)
+    require(query(project, "SELECT COUNT(*) FROM rpt_trial_balance"), "a shipped profile gives report views")
+    for name in ("ties.xlsx", "ties.html"):
+        bcdesk.run("reconcile", f"--report={name}", cwd=project)
+        require((project / name).exists(), f"the books tie, and {name} is written")
+    bcdesk.run("reports", "powerbi", "PowerBI", cwd=project)
+    require(any((project / "PowerBI").glob("*.pbip")), "the Power BI project is written")
+    addresses = "SELECT COUNT(*) FROM Customer WHERE E_Mail LIKE '%@%'"
+    before = query(project, addresses)
+    bcdesk.run("mask", "set", "Customer", "hash", "E-Mail", cwd=project)
+    bcdesk.run("sync", cwd=project)
+    require(before and not query(project, addresses), "a mask rewrites the copy, with its key in Credential Manager")
+    bcdesk.run("secret", "--forget", cwd=project)
+
+
 def run_agent_service(project: Path) -> None:
     def agent_state() -> dict[str, Any]:
         state: dict[str, Any] = json.loads((project / "logs" / "agent.json").read_bytes())
@@ -245,6 +265,7 @@ def main() -> None:
                 upgrade()
                 bcdesk.run("sync", cwd=project)
                 bcdesk.run("secret", "--forget", cwd=project)
+                report_and_mask(scratch / "Finance", url)
             find_manual()
             save_connector(scratch / "connector")
             refuse_to_replace_bccl(scratch / "BCCL")
