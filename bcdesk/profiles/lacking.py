@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 
 from bcdesk.filters import parse_view, resolve_view
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.tables import Table
-from bcdesk.profiles.idle_masks import has_field
+from bcdesk.profiles.idle_masks import has_field, may_be_idle
 from bcdesk.profiles.tree import HEADER, Tree, mapping_of
 from bcdesk.profiles.wording import title_of
 
@@ -111,7 +112,15 @@ def _note_masks(
 ) -> None:
     for name in entry.get("mask", ()):
         mask = ref_of(entry), name
-        if (name not in earlier.get("mask", ()) or mask in known) and not has_field(table, name):
+        if has_field(table, name):
+            continue
+        if not may_be_idle(table, name):
+            hint = did_you_mean(name, [each.name for each in table.fields])
+            fitted.lacking.append(
+                f'{title} is not copied while it masks "{name}", which this Business Central lacks. '
+                f"The name may be mistyped, or the field renamed. {hint}Correct the mask in the profile."
+            )
+        elif name not in earlier.get("mask", ()) or mask in known:
             fitted.absent_masks.append(mask)
             fitted.lacking.append(f"The mask of field {name} of {title} is idle, since this Business Central lacks it.")
 

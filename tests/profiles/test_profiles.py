@@ -246,8 +246,8 @@ def test_what_bc_lacks_is_reported_and_taken_up_later(bc, profile, init, run, mo
 
 
 def test_a_field_that_bc_gains_is_masked_before_any_update(bc, profile, init, run, cli):
-    folder = init("a", "--profile", profile(f'{VENDOR}mask = {{ Passport = "blank" }}\n'))
-    assert "The mask of field Passport" in run(folder, "sync")
+    folder = init("a", "--profile", profile(f'{VENDOR}mask = {{ 50123 = "blank" }}\n'))
+    assert "The mask of field 50123" in run(folder, "sync")
 
     bc.steps([{"do": "add_field", "table": 23, "field": 50123, "name": "Passport", "type": "Text", "length": 20}])
     number = bc.rows(23, [1])[0][0]
@@ -257,8 +257,27 @@ def test_a_field_that_bc_gains_is_masked_before_any_update(bc, profile, init, ru
     with closing(sqlite3.connect(folder / "replica.db")) as connection:
         assert connection.execute("SELECT DISTINCT Passport FROM Vendor").fetchall() == [("",)]
 
-    edit(folder / "bcdesk.toml", "Passport", "Pasport")
+    edit(folder / "bcdesk.toml", "50123", "50124")
     assert "does not have" in cli("sync", "--project", folder).output
+
+
+def test_a_mask_by_a_name_that_bc_lacks_stops_only_its_table(bc, profile, init, run, cli):
+    folder = init("a", "--profile", profile(f'{VENDOR}mask = {{ Passport = "blank" }}\n{ITEM}'))
+    assert 'not copied while it masks "Passport"' in profile_status(folder).lacking[0]
+    assert "does not have" in cli("sync", "--project", folder).output
+
+    bc.steps([{"do": "add_field", "table": 23, "field": 50123, "name": "Passport", "type": "Text", "length": 20}])
+    run(folder, "sync")
+    bc.steps([{"do": "alter_field", "table": 23, "field": 50123, "name": "Passport No."}])
+    bc.steps([{"do": "modify", "table": 23, "key": [bc.rows(23, [1])[0][0]], "fields": {"50123": "X123"}}])
+
+    assert "Passport No." in run(folder, "profile", "update")
+    result = cli("sync", "--project", folder)
+    assert result.exit_code
+    assert "does not have" in result.output
+    with closing(sqlite3.connect(folder / "replica.db")) as connection:
+        assert "X123" not in "".join(connection.iterdump())
+        assert connection.execute("SELECT * FROM Item").fetchall()
 
 
 def test_an_export_keeps_the_masks_of_a_table_whose_filter_does_not_fit(profile, init):
@@ -332,7 +351,7 @@ def test_a_shipped_profile_is_taken_by_name(init, run, tmp_path):
 
 
 def test_a_profile_with_a_hash_makes_the_key_and_its_mask_of_a_missing_field_is_idle(profile, init, run, vault):
-    shared = profile(CUSTOMER + 'mask = { "2" = "hash", "Shoe Size" = "blank" }\n')
+    shared = profile(CUSTOMER + 'mask = { "2" = "hash", "50123" = "blank" }\n')
     folder = init("one", "--connect", "sqlite:///replica.db", "--profile", shared)
 
     run(folder, "sync")
