@@ -35,11 +35,12 @@ def save(directory: Path, name: str, force: bool, folder: Path, as_json: bool) -
     made = saved.profile
     if as_json:
         about = {"name": made.name, "revision": made.revision, "place": made.place}
-        print_json(about | {"changed": saved.is_changed, "left_out": saved.left_out})
+        print_json(about | {"changed": saved.is_changed, "left_out": saved.left_out, "warnings": saved.warnings})
         return
     outcome = "is saved in" if saved.is_changed else "was already in"
     echo(f"{made.name}, revision {made.revision}, {outcome} {made.place}. This project is linked to it.")
     _print_list("Left out", [each.text for each in saved.left_out])
+    print_warnings(saved.warnings)
 
 
 @profile.command()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
+from urllib.parse import urlsplit
 
 from bcdesk.files.writing import write_all
 from bcdesk.model.errors import InputError
@@ -17,7 +18,9 @@ from bcdesk.profiles.wording import title_of
 from bcdesk.project import FILE_NAME, Project, document
 from bcdesk.project.exports import COMPANY
 
-_SECRET = re.compile(r"(?i)password|passwd|\bpwd\b|secret|token|bearer|api.?key|\bsig=|(?-i:\s-P\s*\S)")
+_SECRET = re.compile(
+    r"(?i)password|passwd|\bpwd\b|secret|token|bearer|credential|api.?key|\bsig=|\s[-/]+(?:key|pass)\b|(?-i:\s-P\s*\S)"
+)
 _ADDRESS = re.compile(r"://|\w@[\w-]+\.\w")
 _MACHINE_PATH = re.compile(r"""(?:^|[\s"'=>])(?:[A-Za-z]:[\\/]|\\\\\w|~?/[\w.-]+/)""")
 _DATABASE = re.compile(r"(?i)(?:database|initial catalog)\s*=\s*([^;]+)|://.*/([^/?]+)")
@@ -39,6 +42,8 @@ class SavedProfile:
     left_out: list[LeftOut]
     is_changed: bool
     """False if the folder already held just this."""
+    warnings: list[str]
+    """What names the customer and had to stay, as a filter must."""
 
 
 def save_profile(project: Project, place: Path | str, name: str = "", overwrite: bool = False) -> SavedProfile:
@@ -77,7 +82,7 @@ def save_profile(project: Project, place: Path | str, name: str = "", overwrite:
         if path.replace("\\", "/").casefold() not in written:
             files.setdefault(folder / path.replace("\\", "/"), None)
     write_all(files | {project.folder / LINK_FILE: new_link.dumps()})
-    return SavedProfile(profile, left_out, is_changed)
+    return SavedProfile(profile, left_out, is_changed, list(_still_named(project, profile)))
 
 
 def _earlier(folder: Path, link: Link | None, overwrite: bool) -> Profile | None:
@@ -133,14 +138,29 @@ def _take_out_customer(project: Project, tree: Tree, trees: Trees, copies: list[
             yield LeftOut(f"to in {title_of('exports', entry)}", why)
 
 
-def _why_customers(project: Project, key: str, text: str) -> str:
-    settings, source = project.settings, project.settings.source
+def _still_named(project: Project, profile: Profile) -> Iterator[str]:
+    for path, text in profile.files.items():
+        places = [(f"The name of {path}", PureWindowsPath(path).name)]
+        places += [(f"Line {number} of {path}", line) for number, line in enumerate(text.splitlines(), 1)]
+        for place, words in places:
+            if name := _customers_name(project, words):
+                yield f'{place} has "{name}" in it, which is this customer\'s. Read it before you share the profile.'
+
+
+def _customers_name(project: Project, text: str) -> str:
+    """The first name or address of this customer's that the text has, or an empty text."""
+    settings, source, alerts = project.settings, project.settings.source, project.settings.alerts
     database = _DATABASE.search(settings.destination.connect)
     names = [project.name, *source.companies, source.entra_tenant, source.client_id, str(project.folder)]
     names.append((database[1] or database[2]).strip() if database else "")
-    for name in names:
-        if len(name) > 2 and re.search(rf"(?i)(?<![^\W_]){re.escape(name)}(?![^\W_])", text):
-            return f'it has "{name}" in it, which is this customer\'s'
+    names += [*alerts.mail_to, alerts.mail_from, alerts.smtp_host, urlsplit(source.url).hostname or ""]
+    found = (name for name in names if re.search(rf"(?i)(?<![^\W_]){re.escape(name)}(?![^\W_])", text))
+    return next((name for name in found if len(name) > 2), "")
+
+
+def _why_customers(project: Project, key: str, text: str) -> str:
+    if name := _customers_name(project, text):
+        return f'it has "{name}" in it, which is this customer\'s'
     if key in ("command", "sql") and _SECRET.search(text):
         return "it may hold a secret"
     if key in ("command", "sql") and _ADDRESS.search(text):

@@ -164,6 +164,21 @@ def test_saving_leaves_out_the_customer_and_says_so(bc, init, run, tmp_path):
     assert not plan_update(Project.open(folder)).changes
 
 
+def test_saving_leaves_out_a_recipient_and_a_key_and_warns_of_what_must_stay(init, run, tmp_path):
+    folder = init("Contoso")
+    own = """
+        [alerts]\nmail_to = "anna@kunde.example"\nsmtp_host = "mail.kunde.example"
+        [bundle]\ncontact = "anna@kunde.example"\n[after]\ncommand = "notify --key abc123"
+        [[tables]]\ntable = 23\nview = "WHERE(Name=FILTER(<>Contoso))"
+    """
+    (folder / "bcdesk.toml").write_text((folder / "bcdesk.toml").read_text() + own)
+
+    assert 'of profile.toml has "Contoso" in it' in run(folder, "profile", "save", tmp_path / "Standard")
+    settings = Profile.read(tmp_path / "Standard").settings
+    assert (settings.bundle.contact, settings.after.command) == ("", "")
+    assert "Contoso" in settings.tables[0].view
+
+
 def test_saving_does_not_undo_changes_that_the_project_has_not_taken(profile, init, cli):
     folder = init("a", "--profile", profile(CUSTOMER))
     before = files(shared := profile(CUSTOMER + VENDOR))

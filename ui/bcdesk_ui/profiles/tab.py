@@ -128,11 +128,12 @@ class ProfileTab(QWidget):
 
 def _saved_report(parent: QWidget, saved: SavedProfile) -> MessageDialog:
     profile, listing = saved.profile, LineList("Left out of the profile")
-    listing.grid.rows.set_rows([Line("Left out", each.text, tone="muted") for each in saved.left_out])
+    lines = [Line("Take care", warning, tone="warning", glyph="alert") for warning in saved.warnings]
+    listing.grid.rows.set_rows([*lines, *(Line("Left out", each.text, tone="muted") for each in saved.left_out)])
     title = f"Saved revision {profile.revision} of {profile.name}"
     if not saved.is_changed:
         title = f"{profile.name} already has these settings"
-    text = f"It is in {profile.place}. Other projects take it when they are updated. These stay with this project:"
+    text = f"It is in {profile.place}. Other projects take it when they are updated. This is left out, or needs care:"
     extra: list[LayoutItem] = [(listing, 100)]
     dialog = MessageDialog(parent, "good", title, text, dismiss="Close", extra=extra)
     fit_dialog(dialog, 860, 420)
