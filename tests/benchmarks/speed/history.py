@@ -27,7 +27,11 @@ def _once(server, new_database, command, history):
         write_project(folder, server.url, database.connect, "connector", history=history)
         for server.edition, each in enumerate(("load", command)):
             before = server_cpu(database)
-            costs.append((measure(BCDESK, each, folder=folder).cpu, server_cpu(database) - before))
+            cpu = measure(BCDESK, each, folder=folder).cpu
+            if database.kind == "postgres" and not costs:
+                # This counts as part of the load. Left to the server, it would fall into the next command at random.
+                database.sql("VACUUM ANALYZE")
+            costs.append((cpu, server_cpu(database) - before))
         is_right = not wrong_values(database, server)
         if history:
             counts = database.sql(f"SELECT count(*), count(_valid_to) FROM {TABLE}_history")[0]
