@@ -83,7 +83,7 @@ def _apply_to_output(
         copies = [copy for copy in copies if copy.exists and (is_new or copy.has_rows())]
         if copies:
             destination.session.control.info(f"Masking the values that {output} already holds.")
-            _rewrite(copies, masks)
+            _rewrite(copies, masks, {each.stored_name: _new_masks(masks, applied.get(each.id, ())) for each in due})
             destination.forget_tables()
         if copies or is_new:
             remove_quotes(project, destination, plan, masks, output)
@@ -97,6 +97,10 @@ def _apply_to_output(
 
 def _label(masks: FieldMasks, no: int) -> str:
     return f"{no}:hash:{masks.key.check}" if masks.by_number[no].mask == "hash" else f"{no}:blank"
+
+
+def _new_masks(masks: FieldMasks, applied: Collection[str]) -> dict[int, str]:
+    return {field.no: field.mask for field in masks.fields if _label(masks, field.no) not in applied}
 
 
 def _is_ours(
@@ -115,9 +119,9 @@ def _copies_of(
             yield CopiedValues(destination.session, destination.metadata, location, spared)
 
 
-def _rewrite(copies: list[CopiedValues], masks: FieldMasks) -> None:
+def _rewrite(copies: list[CopiedValues], masks: FieldMasks, new_masks: Mapping[str, Mapping[int, str]]) -> None:
     for copy in copies:
-        copy.forget_progress()
+        copy.forget_progress(new_masks)
     for copy in copies:
         for field in masks.fields:
             if field.mask == "hash":

@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -117,6 +118,46 @@ def test_history_is_rewritten_without_new_versions(site):
     assert sorted(values(site, "_valid_from", "Customer_history")) == periods
     assert set(values(site, "City", "Customer_history", """"No" = 'P1'""")) == {hashed(PLANTED), hashed("Elsewhere")}
     assert not files_with(site, PLANTED)
+
+
+@on("sqlite")
+def test_a_change_that_arrives_with_a_new_hash_is_a_version(site):
+    site.steps(insert(18, {1: "P1", 2: "Ann", 7: "Here"}))
+    site.copy(site.customers(FIELDS, history=True))
+    site.sync()
+    history = partial(values, site, table="Customer_history", where=""""No" = 'P1' ORDER BY "_valid_from" """)
+
+    for mask, change in (({"7": "hash"}, "There"), ({"7": "hash", "2": "hash"}, "Elsewhere")):
+        site.steps(modify(18, ["P1"], {7: change}))
+        site.copy(site.customers(FIELDS, history=True, mask=mask))
+        site.sync()
+
+    assert history("City") == list(map(hashed, ("Here", "There", "Elsewhere")))
+    assert history("Name") == [hashed("Ann")] * 3
+
+
+@on("sqlite")
+def test_a_new_key_makes_no_version(site, monkeypatch):
+    site.steps(insert(18, {1: "P1", 2: "Ann"}))
+    site.copy(site.customers(FIELDS, history=True, mask={"2": "hash"}))
+    site.sync()
+
+    monkeypatch.setenv("BCDESK_MASK_SECRET", KEY * 2)
+    settle_key(site.project, accept_new=True)
+    site.sync()
+
+    assert values(site, "Name", "Customer_history", """"No" = 'P1'""") == [hashed("Ann", KEY * 2)]
+
+
+@on("sqlite")
+def test_a_mask_that_is_taken_off_before_a_company_is_loaded_makes_no_version(site):
+    both = tuple(site.bc.companies[:2])
+    for companies, mask in ((both, {}), (both[:1], {"2": "hash", "7": "blank"}), (both, {})):
+        site.change("source", companies=companies)
+        site.copy(site.customers(FIELDS, history=True, mask=mask))
+        site.sync()
+
+    assert sorted(values(site, "Name", "Customer_history")) == sorted(values(site, "Name"))
 
 
 @on("sqlite")

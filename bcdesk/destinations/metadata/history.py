@@ -1,12 +1,14 @@
 """What is known about a table's history beyond its rows. It is a row of bcdesk_settings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import msgspec
 
 from bcdesk.destinations.metadata.tables import MetadataTables, decode_json, encode_json
 from bcdesk.destinations.session import Session
 from bcdesk.model.values import digest
+
+LOST = "lost"
 
 
 class CompanyHistory(msgspec.Struct, omit_defaults=True):
@@ -15,7 +17,7 @@ class CompanyHistory(msgspec.Struct, omit_defaults=True):
     dates: tuple[int, ...] = ()
     """The fields from which the closing flag of the current versions was made."""
     masks: dict[int, str] = {}
-    """The masks with which the current versions were read, by field."""
+    """The masks that the current versions' values have, by field. It is `LOST` where a rewrite left no value."""
 
 
 class HistoryRecord(msgspec.Struct, omit_defaults=True):
@@ -46,4 +48,20 @@ def note_unfilled(
     for company in companies:
         company.unfilled = tuple(sorted({*company.unfilled, *numbers}))
     if companies and numbers:
+        write_history_record(session, metadata, table_key, record)
+
+
+def note_new_masks(
+    session: Session, metadata: MetadataTables, table_key: str, masks: Mapping[str, Mapping[int, str]]
+) -> None:
+    """Call this before stored values are masked. `masks` has each company's new ones, by the name in `_company`.
+
+    A clear value that is hashed still shows whether BC changes it. After any other rewrite, such as the blanking of
+    another key's hash, a difference from BC's value is no change in BC.
+    """
+    record = read_history_record(session, metadata, table_key)
+    for name, company in record.companies.items():
+        for no, kind in masks.get(name, {}).items():
+            company.masks[no] = kind if kind == "hash" and no not in company.masks else LOST
+    if record.companies:
         write_history_record(session, metadata, table_key, record)

@@ -4,7 +4,7 @@ Each step can be repeated, because a hash is told from a clear value by its form
 record of how far it came. The caller holds the table's lock.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import EXACT_COLLATION, Condition
 from bcdesk.destinations.errors import missing_right_error
+from bcdesk.destinations.metadata.history import note_new_masks
 from bcdesk.destinations.metadata.records import StoredField, TableRecord, read_record
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.report_views import report_views_detached
@@ -57,8 +58,11 @@ class CopiedValues:
 
         return self._session.read(work)
 
-    def forget_progress(self) -> None:
-        """Call this first. Without their bookmarks the rows count as not loaded, whatever becomes of the masks."""
+    def forget_progress(self, new_masks: Mapping[str, Mapping[int, str]]) -> None:
+        """Call this first. Without their bookmarks the rows count as not loaded, whatever becomes of the masks.
+
+        `new_masks` has those that each company's rows have not had so far, by the name in `_company`.
+        """
         session, bookmarks, key = self._session, self._metadata.bookmarks, table_key(self._location)
 
         def work() -> None:
@@ -67,6 +71,7 @@ class CopiedValues:
                 bookmarks.delete(session, table_key=key, company_id=company_id)
             if staging := self._staging():
                 session.delete(staging, *self._scope(staging))
+            note_new_masks(session, self._metadata, key, new_masks)
 
         session.write(work)
 
