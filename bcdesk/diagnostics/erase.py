@@ -81,13 +81,14 @@ class Erasure:
     @property
     def sentence(self) -> str:
         company = f" in {self.company}" if self.company else ""
+        end = company.removesuffix(".") + "."
         if self.problems and not self.dry_run:
             return f"The record's past{company} is not yet fully erased."
         if self.erased:
-            return f"{'This would erase' if self.dry_run else 'Erased'} the record's past{company}."
+            return f"{'This would erase' if self.dry_run else 'Erased'} the record's past{end}"
         if self.system_id:
-            return f"Nothing is kept of the record's past{company}."
-        return f"Nothing is kept under this key{company}."
+            return f"Nothing is kept of the record's past{end}"
+        return f"Nothing is kept under this key{end}"
 
 
 def erase(

@@ -258,6 +258,38 @@ def test_putting_a_mask_on_and_taking_it_off_makes_no_version(samples):
 
 
 @on("sqlite")
+def test_a_field_of_another_type_gets_a_new_column_from_the_mapping(samples):
+    samples.steps(*(modify(TABLE, [no], {2: "7"}) for no in "ABC"))
+    samples.sync()
+    samples.steps({"do": "alter_field", "table": TABLE, "field": 2, "type": "Integer"})
+    assert "new column in the mapping" in problem(samples.sync(expect=2)).step
+
+    mapping = samples.project.folder / samples.project.settings.tables[0].mapping
+    mapping.write_text(re.sub('("MappedName": *)"Name"', r'\1"Number"', mapping.read_text()))
+    samples.sync()
+
+    assert samples.sql('SELECT "Name", "Number" FROM "T_history"') == [("7", 7)] * 3
+
+
+@on("postgres")
+def test_a_type_that_was_changed_only_in_the_copy_is_refused(samples):
+    choose(samples, [1, 480])
+    samples.sync()
+    samples.steps({"do": "alter_field", "table": TABLE, "field": 480, "type": "Decimal"})
+    samples.steps(modify(TABLE, ["A"], {480: "1.4"}))
+    samples.sql('DROP VIEW "T_view"')
+
+    for table in ("T", "T_history"):
+        refused = problem(samples.sync(expect=2))
+        assert f"{table}.Set is" in refused.what
+        wanted = re.match(r"Change it to (.*?), (or|as) ", refused.step)[1]
+        samples.sql(f'ALTER TABLE "{table}" ALTER COLUMN "Set" TYPE {wanted}')
+    samples.sync()
+
+    assert float(samples.database.value('SELECT MAX("Set") FROM "T_history"')) == 1.4
+
+
+@on("sqlite")
 def test_an_endpoint_has_a_history(site):
     site.copy(TableSettings(endpoint="api/v2.0/customers", output="T", history=True))
     site.sync()

@@ -177,13 +177,18 @@ def _require_own_table(layout: Layout, existing: TableSchema, record: TableRecor
 def apply_renames(
     existing: TableSchema, fields: list[StoredField], earlier: tuple[StoredField, ...]
 ) -> tuple[TableSchema, dict[str, str]]:
-    """A field that a mapping renames takes its column along. Returns the table afterwards, and the new names by old."""
+    """A field that a mapping renames takes its column along. Returns the table afterwards, and the new names by old.
+
+    If BC has also given the field another type, it gets a new column, since the old one may not hold its values.
+    """
     names = {old.no: column.name for old in earlier if (column := existing.find(old.name))}
+    types = {old.no: old.type for old in earlier}
     wanted = {new.name.casefold() for new in fields}
     renames = {
         names[new.no]: new.name
         for new in fields
         if new.no in names and not existing.find(new.name) and names[new.no].casefold() not in wanted
+        if types[new.no] == new.type
     }
     columns = tuple(replace(column, name=renames.get(column.name, column.name)) for column in existing.columns)
     key = tuple(renames.get(name, name) for name in existing.primary_key)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.metadata.records import TableRecord
+from bcdesk.destinations.schema.changes import can_widen
 from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import TableSchema, derived_name
@@ -48,6 +49,8 @@ def history_steps(
         return []
     wanted = history_schema(dialect, target)
     _check(dialect, target, wanted)
+    if found and target.layout.history:
+        _require_types(dialect, target, found)
     steps = companion_steps(dialect, target, wanted, found, record)
     index = next((index for index in wanted.indexes if index.role == KEY_INDEX), None)
     if found and index and steps:
@@ -58,6 +61,19 @@ def history_steps(
             steps.insert(0, (f"drop {name}", lambda dialect: [dialect.drop_index(found, name)]))
             steps.append((f"index the key of {found}", lambda dialect: [dialect.create_index(wanted, index)]))
     return steps
+
+
+def _require_types(dialect: Dialect, target: TargetTable, found: TableSchema) -> None:
+    """If someone has changed a type only in the copy, the database would round or convert the history's values."""
+    for column in target.live.columns:
+        if present := found.find(column.name):
+            old, new = present.sql_type, column.sql_type
+            if old.kind != new.kind and not (can_widen(old, new) or dialect.holds(old, new)):
+                raise InputError(
+                    "sql.column_type",
+                    f"{found}.{present.name} is {old.declared}, which cannot hold every value of its field exactly.",
+                    f"Change it to {dialect.type_sql(new)}, as in {target.live}.",
+                )
 
 
 def _check(dialect: Dialect, target: TargetTable, wanted: TableSchema) -> None:
