@@ -3,8 +3,6 @@
 import inspect
 from dataclasses import replace
 
-from bcdesk.transforms.masks import FieldMasks
-
 from bcdesk.bc.connector.client import Connector
 from bcdesk.demo.storage.state import DatabaseState
 from bcdesk.destinations.schema.changes import SchemaChanges
@@ -23,6 +21,7 @@ from bcdesk.replication.row_version import counting, reading, tracker, writer
 from bcdesk.replication.row_version.writer import TableWriter, _DistinctRows
 from bcdesk.replication.scratch import DigestList
 from bcdesk.runs.scheduler import TableScheduler
+from bcdesk.transforms.masks import FieldMasks
 from tests.histories.health.sabotage import HEALTH_RULES
 
 
