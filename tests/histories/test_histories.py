@@ -15,7 +15,7 @@ from tests.histories.slow import SlowHistory
 from tests.support import databases
 
 
-@pytest.mark.parametrize(("kind", "histories"), [("sqlite", 44), ("postgres", 18)])
+@pytest.mark.parametrize(("kind", "histories"), [("sqlite", 50), ("postgres", 20)])
 def test_no_history_loses_a_row(kind, histories, request, monkeypatch):
     monkeypatch.setenv("BCDESK_DESTINATION_SECRET", databases.PASSWORD)
 
@@ -25,27 +25,27 @@ def test_no_history_loses_a_row(kind, histories, request, monkeypatch):
 
 
 def test_no_history_loses_a_row_through_the_shipped_al():
-    assert run_histories(databases.sqlite_database, 35, 2027, AlHistory) >= 18
+    assert run_histories(databases.sqlite_database, 40, 2027, AlHistory) >= 20
 
 
 def test_no_history_loses_a_row_of_an_endpoint():
-    assert run_histories(databases.sqlite_database, 35, 2025, EndpointHistory) >= 18
+    assert run_histories(databases.sqlite_database, 40, 2025, EndpointHistory) >= 20
 
 
 def test_no_history_loses_a_row_of_a_table_that_is_read_in_key_ranges():
-    assert run_histories(databases.sqlite_database, 18, 2025, SlowHistory) >= 9
+    assert run_histories(databases.sqlite_database, 20, 2025, SlowHistory) >= 10
 
 
 def test_no_history_loses_a_row_of_a_large_table_with_or_without_a_version_key():
-    assert run_histories(databases.sqlite_database, 44, 2027, LargeHistory) >= 22
+    assert run_histories(databases.sqlite_database, 50, 2027, LargeHistory) >= 25
 
 
 def test_no_history_leaves_a_wrong_value_in_a_new_column_or_a_flow_field():
-    assert run_histories(databases.sqlite_database, 11, 2027, ColumnHistory) >= 6
+    assert run_histories(databases.sqlite_database, 12, 2027, ColumnHistory) >= 6
 
 
 def test_no_history_keeps_what_an_administrator_or_a_second_project_did():
-    assert run_histories(databases.sqlite_database, 18, 2025, SharedDatabaseHistory) >= 9
+    assert run_histories(databases.sqlite_database, 20, 2025, SharedDatabaseHistory) >= 10
 
 
 def test_the_histories_can_fail():
