@@ -31,6 +31,7 @@ from bcdesk.reporting.reconcile.company import reconcile_company
 from bcdesk.reporting.reconcile.scope import Scope
 from bcdesk.reporting.views.rules import covered_companies
 from bcdesk.runs.request import RunRequest
+from bcdesk.runs.scheduler import is_fatal
 
 _STATUSES: dict[Outcome, TableStatus] = {
     "ties": "done",
@@ -86,7 +87,7 @@ def _reconcile(
     company: ProjectCompany,
     run: str,
 ) -> CompanyReconciliation:
-    """A company that cannot be read is stored as not checked, and does not hold back the others."""
+    """A company that cannot be read is stored as not checked, and holds back no other, unless BC itself is gone."""
     own = [
         plan for plan in plans if not plan.settings.companies or any(map(company.is_called, plan.settings.companies))
     ]
@@ -102,6 +103,8 @@ def _reconcile(
     result = result_or_error(work)
     if not isinstance(result, BcdeskError):
         return result
+    if is_fatal(result):
+        raise result
     checks, record = tuple(map(partial(Check, unchecked=result.problem), CHECK_WORDS)), company.record
     return CompanyReconciliation(record.present_name, record.id, "", datetime.now(UTC), None, run, checks)
 

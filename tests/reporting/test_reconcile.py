@@ -13,6 +13,7 @@ from bcdesk.demo.server import DemoServer
 from bcdesk.health.reconciliations import accept_difference, last_reconciliation, withdraw_acceptance
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
+from bcdesk.model.events import Progress
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -325,3 +326,17 @@ def test_keeping_deleted_rows_changes_no_result_before_or_after_the_next_sync(bo
     books.sync()
     assert books.value('SELECT COUNT(*) FROM "GL_Entry" WHERE _deleted') == 2
     assert books.found(0) == []
+
+
+@on_sqlite
+def test_it_ends_at_the_first_check_that_cannot_reach_bc(books):
+    def stop_bc(event):
+        if isinstance(event, Progress):
+            books.bc.__exit__(None)
+
+    books.change("source", retries=1)
+    books.change(schedules=(ScheduleSettings(name="Tie", command="reconcile", at="04:00"),))
+    state = books.run("reconcile", expect=1, listener=stop_bc, schedule="Tie")
+    assert [each.code for each in state.problems] == ["bc.unreachable"]
+    assert len({event.table_company for event in books.events if isinstance(event, Progress)}) == 1
+    assert books.concerns()

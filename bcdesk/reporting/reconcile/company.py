@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
+from bcdesk.bc.failures import UNREACHABLE
 from bcdesk.model.errors import BcdeskError, result_or_error, unwrap
 from bcdesk.model.reconciliation import CHECK_WORDS, Check, CheckKind, CompanyReconciliation
 from bcdesk.model.values import time_of
@@ -42,6 +43,8 @@ def _make_checks(scope: Scope, on_start: Callable[[CheckKind], object]) -> tuple
         for kind in kinds:
             on_start(kind)
         if isinstance(error := result_or_error(work), BcdeskError):
+            if error.code == UNREACHABLE:
+                raise error  # Each further check would wait out its own retries.
             for kind in kinds:
                 findings[kind].give_up(error)
 
