@@ -127,6 +127,10 @@ class BusinessCentral(Connector):
     def sums(
         self, company: Company, requests: Sequence[SumRequest], markers: RestoreMarkers | None = None
     ) -> tuple[list[Amounts | BcdeskError], Watermark]:
+        """Answers any number of requests, in order. An error that concerns only one is returned in its place.
+
+        The figures are read at different moments, and the watermark is from before the first of them.
+        """
         return read_sums(self, company, requests, markers)
 
     def flow_fields(
@@ -139,6 +143,11 @@ class BusinessCentral(Connector):
         ranges: Sequence[ValueRange] = (),
         markers: RestoreMarkers | None = None,
     ) -> tuple[dict[str | int, Amounts], Watermark]:
+        """Calculates decimal FlowFields for each row within `ranges`, as a page does with these FlowFilters set.
+
+        The rows are listed by the value of the field `key`, which must be a code or an integer that identifies them.
+        The watermark is from before the first row was read.
+        """
         return read_flow_fields(self, company, table, key, fields, flow_filters, ranges, markers)
 
     def table_reader(

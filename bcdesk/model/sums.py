@@ -1,14 +1,9 @@
 """The figures that Business Central works out itself, so that no entries have to be read for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Protocol
-
-from bcdesk.model.errors import BcdeskError
-from bcdesk.model.source import RestoreMarkers, Watermark
-from bcdesk.model.tables import Company
 
 Amounts = tuple[Decimal, ...]
 """One exact amount for each field that was asked for, in that order."""
@@ -52,27 +47,3 @@ class SumRequest:
     table: int
     fields: Sequence[int]
     ranges: Sequence[ValueRange] = ()
-
-
-class SumSource(Protocol):
-    """The figures of one call are read at different moments. Its watermark is from before the first of them."""
-
-    def sums(
-        self, company: Company, requests: Sequence[SumRequest], markers: RestoreMarkers | None = None
-    ) -> tuple[list[Amounts | BcdeskError], Watermark]:
-        """Answers any number of requests, in order. An error that concerns only one is returned in its place."""
-
-    def flow_fields(
-        self,
-        company: Company,
-        table: int,
-        key: int,
-        fields: Sequence[int],
-        flow_filters: Sequence[ValueRange] = (),
-        ranges: Sequence[ValueRange] = (),
-        markers: RestoreMarkers | None = None,
-    ) -> tuple[Mapping[str | int, Amounts], Watermark]:
-        """Calculates decimal FlowFields for each row within `ranges`, as a page does with these FlowFilters set.
-
-        The rows are listed by the value of the field `key`, which must be a code or an integer that identifies them.
-        """

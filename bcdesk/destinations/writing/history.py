@@ -86,10 +86,6 @@ class HistoryTable:
     def is_current(self) -> Condition:
         return self.session.column(self.schema, VALID_TO).is_(None)
 
-    @property
-    def is_past(self) -> Condition:
-        return self.session.column(self.schema, VALID_TO).is_not(None)
-
     def ended_before(self, moment: str) -> Condition:
         """Deleting these versions leaves no gap, because they are each record's oldest."""
         return self.session.column(self.schema, VALID_TO) < moment
